@@ -38,7 +38,7 @@ func (p Policy) String() string {
 }
 
 var (
-	grammar     = regexp.MustCompile(`^\s*([a-z][a-z\s_-]*?)(?:[\s(]*(-?\d+)\s*\)?)?(?:\s+within\s+(\S+))?\s*$`)
+	grammar     = regexp.MustCompile(`^\s*([a-z][a-z\s_-]*?)(?:(?:-|[\s(]*)(-?\d+)\s*\)?)?(?:\s+within\s+(\S+))?\s*$`)
 	punctuation = strings.NewReplacer("-", "", "_", "", " ", "", "\t", "")
 )
 

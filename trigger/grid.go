@@ -18,10 +18,10 @@ func micros(t time.Time) int64 {
 	switch seconds := t.Unix(); {
 	case seconds > wall.Max:
 		return latest + 1
-	case seconds < earliest/wall.Micro:
+	case seconds < earliest/wall.Micro-1:
 		return earliest
 	}
-	return t.UnixMicro()
+	return max(t.UnixMicro(), earliest)
 }
 
 func timeOf(at int64) time.Time {
@@ -58,14 +58,14 @@ func (p progression) count(lo, hi int64) int64 {
 // grid is a schedule's slots before any end, calendar or repeat count applies. Each kind supplies next and count;
 // everything else is built on those two.
 type grid struct {
-	*Schedule
+	Schedule
 	anchor  int64
 	even    progression  // the slots, if step is set
 	pattern wall.Pattern // the slots, if set
 }
 
 func (s *Schedule) grid(anchor int64) grid {
-	g := grid{Schedule: s, anchor: anchor}
+	g := grid{Schedule: *s, anchor: anchor}
 	switch s.kind {
 	case kindNone:
 		g.even = progression{first: latest + 1, step: 1}

@@ -11,8 +11,8 @@ func Jitter(seed int64, slot time.Time, limit time.Duration) time.Duration {
 	if limit < time.Microsecond {
 		return 0
 	}
-	scaled, _ := bits.Mul64(mix(mix(uint64(seed))^uint64(slot.UnixMicro())), uint64(limit.Microseconds())) //nolint:gosec // hashes bits
-	return time.Duration(scaled) * time.Microsecond                                                        //nolint:gosec // below limit
+	scaled, _ := bits.Mul64(mix(mix(uint64(seed))^uint64(slot.UnixMicro())), uint64(limit.Microseconds()))
+	return time.Duration(scaled) * time.Microsecond
 }
 
 // mix is one step of SplitMix64.

@@ -42,6 +42,10 @@ func (t Timeline) KeepLast(c Cursor, through time.Time, n int) (Cursor, Span) {
 // firing is left. Any other schedule keeps its grid and its last overdue slot. Nothing restarts after End.
 func (t Timeline) Restart(c Cursor, now time.Time, keepCount bool) (Cursor, Span) {
 	old, at := t.track(micros(c.Anchor)), micros(now)
+	// Quartz's end is exclusive, so it maps to an End one millisecond earlier; yet Quartz restarts at exactly its end.
+	if at <= old.end+time.Millisecond.Microseconds() {
+		at = min(at, old.end)
+	}
 	overdue := micros(c.Next)
 	switch {
 	case c.Next.IsZero() || overdue >= at:
@@ -53,11 +57,15 @@ func (t Timeline) Restart(c Cursor, now time.Time, keepCount bool) (Cursor, Span
 	}
 	k := t.track(at)
 	moved := Cursor{Next: timeOf(at), Anchor: timeOf(at), Used: c.Used}
-	lost := old.due(c, at, unlimited).Count - 1
-	if left := k.fires - c.Used; k.fires > 0 && keepCount {
-		lost = min(left, old.count(overdue, k.end)) - min(left, k.count(at, k.end))
+	lost, owed := old.due(c, at, unlimited).Count-1, 1+old.count(at+1, k.end)
+	if k.fires > 0 && keepCount {
+		lost, owed = 0, min(old.count(overdue, k.end), k.fires-c.Used)
 	} else if k.fires > 0 {
 		moved.Used = min(c.Used+old.count(overdue+1, at), k.fires-1)
+		owed = min(owed, k.fires-moved.Used)
+	}
+	if !t.End.IsZero() { // the new grid may fit fewer firings before the end
+		lost += max(owed-k.count(at, k.end), 0)
 	}
 	if excluded, _ := k.judge(at); excluded {
 		moved, lost = k.moveTo(moved, at+1, 0), lost+1

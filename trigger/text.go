@@ -79,18 +79,12 @@ func parse(text string) Schedule {
 		return tooLong(text)
 	}
 	zone, text := cutZonePrefix(strings.TrimPrefix(text, "\uFEFF"))
-	var repeat string
-	for {
-		rest, value := cutLastWord(text)
-		rest, keyword := cutLastWord(rest)
-		if zone == "" && strings.EqualFold(keyword, "in") {
-			zone = value
-		} else if repeat == "" && strings.EqualFold(keyword, "repeat") {
-			repeat = value
-		} else {
-			break
-		}
-		text = rest
+	text, repeat := cutOption(text, "repeat")
+	if zone == "" {
+		text, zone = cutOption(text, "in")
+	}
+	if repeat == "" { // the options may come in either order
+		text, repeat = cutOption(text, "repeat")
 	}
 	s := parseBody(text).In(zone)
 	if repeat == "" || s.err != nil {
@@ -171,6 +165,15 @@ func cutZonePrefix(text string) (zone, rest string) {
 		return zone, rest
 	}
 	return "", text
+}
+
+// cutOption removes a final keyword and its value.
+func cutOption(text, keyword string) (rest, value string) {
+	rest, value = cutLastWord(text)
+	if rest, word := cutLastWord(rest); strings.EqualFold(word, keyword) {
+		return rest, value
+	}
+	return text, ""
 }
 
 func cutWord(text string) (word, rest string) {

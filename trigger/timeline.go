@@ -117,7 +117,7 @@ func (t *Timeline) whyNever(k *track, now int64) error {
 		return never("its calendar excludes every slot")
 	case k.kind != kindAt && t.hadSlots(k, start, now):
 		return fmt.Errorf("%w again: %w", ErrNeverFires, ErrEnded)
-	case k.next(start, k.end) != none:
+	case k.calendar != nil && k.next(start, k.end) != none:
 		return never("its calendar excludes every slot")
 	case k.kind == kindAt || k.next(min(start, 0), latest) != none:
 		return never("it has no slot between its start and its end")

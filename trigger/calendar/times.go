@@ -60,7 +60,7 @@ func (d daily) describe() string {
 }
 
 // Cron excludes every second whose wall time matches an expression, which is read as by [trigger.Cron]:
-// "* * 0-7 ? * *" excludes midnight to 08:00. Unix cron has no seconds, so it excludes only second 0 of a minute.
+// "* * 0-7 ? * *" excludes midnight to 08:00. Unix cron has no seconds, so it excludes whole minutes.
 func Cron(expr string) Calendar {
 	if len(expr) > trigger.MaxText {
 		return invalid("expression", expr, "has %d bytes; the limit is 1 KiB (%d)", len(expr), trigger.MaxText)
@@ -69,7 +69,7 @@ func Cron(expr string) Calendar {
 	if mistake != nil {
 		return failed(mistake)
 	}
-	return single(matching{parsed}, "cron", parsed.String())
+	return single(matching{parsed.WholeMinutes()}, "cron", parsed.String())
 }
 
 type matching struct{ expr *cron.Expr }

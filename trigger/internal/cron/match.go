@@ -15,6 +15,7 @@ type Expr struct {
 	days   days
 	months uint64
 	years  []stride // nil for every year
+	unix   bool     // the text has no seconds
 }
 
 // stride is every step-th number from first to last.
@@ -22,6 +23,15 @@ type stride struct{ first, last, step int }
 
 // String returns the expression in capitals and singly spaced, after its dialect's name where Parse needs that.
 func (e *Expr) String() string { return e.text }
+
+// WholeMinutes returns a Unix expression widened to every second of its minutes, and any other as it is.
+func (e *Expr) WholeMinutes() *Expr {
+	wide := *e
+	if e.unix {
+		wide.clock.seconds = allSixty
+	}
+	return &wide
+}
 
 // EveryHour reports whether the hour field matches all 24 hours.
 func (e *Expr) EveryHour() bool { return e.clock.hours == allHours }
@@ -64,7 +74,15 @@ func (e *Expr) nextDays(day, lastDay int64) (base int64, set uint64) {
 	return 0, 0
 }
 
+// everyDay spares the commonest expressions from working out the date.
+func (e *Expr) everyDay() bool {
+	return e.days.dates == allDates && e.days.weekdays == allWeekdays && e.months == allMonths && e.years == nil
+}
+
 func (e *Expr) matchesDay(day int64) bool {
+	if e.everyDay() {
+		return true
+	}
 	_, set := e.nextDays(day, day)
 	return set != 0
 }
@@ -76,11 +94,14 @@ func (e *Expr) Next(lo, hi int64) int64 {
 	if second < 0 {
 		day++
 	}
-	base, set := e.nextDays(day, wall.Div(hi, wall.Day))
-	if set == 0 {
-		return wall.None
+	found := day
+	if !e.everyDay() {
+		base, set := e.nextDays(day, wall.Div(hi, wall.Day))
+		if set == 0 {
+			return wall.None
+		}
+		found = base + int64(bits.TrailingZeros64(set))
 	}
-	found := base + int64(bits.TrailingZeros64(set))
 	if second < 0 || found != day {
 		second = e.clock.next(0)
 	}

@@ -100,6 +100,7 @@ func parseDescriptor(name string) (*Expr, *words.Mistake) {
 	}
 	return &Expr{
 		text:   name,
+		unix:   true,
 		clock:  clock{hours: spec.Hour & allHours, minutes: spec.Minute & allSixty, seconds: spec.Second & allSixty},
 		days:   days{dates: spec.Dom & allDates, weekdays: spec.Dow & allWeekdays},
 		months: spec.Month & allMonths,
@@ -108,7 +109,7 @@ func parseDescriptor(name string) (*Expr, *words.Mistake) {
 
 // compile reads six or seven fields.
 func compile(text string, fields []string, dialect Dialect) (*Expr, *words.Mistake) {
-	e := &Expr{text: text}
+	e := &Expr{text: text, unix: dialect == Unix}
 	for _, plain := range [...]struct {
 		field field
 		text  string

@@ -157,6 +157,7 @@ func (p *Pattern) times(day int64) []int32 {
 	if known {
 		return times
 	}
+	times = make([]int32, 0, (wall.Day/(p.interval*p.unit)+1)*int64(len(p.inUnit)))
 	for at := phase * p.unit; at < wall.Day; at += p.interval * p.unit {
 		if p.unit <= 3600 && p.hours>>(at/3600)&1 == 0 || p.unit <= 60 && p.minutes>>(at/60%60)&1 == 0 ||
 			p.unit == 1 && p.seconds>>(at%60)&1 == 0 {

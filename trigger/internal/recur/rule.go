@@ -53,7 +53,7 @@ func (s stamp) format(layout, utcSuffix string) string {
 func Parse(text string) (rule *Rule, zone string, mistake *words.Mistake) {
 	rule = &Rule{}
 	var body []string
-	for _, line := range strings.Fields(text) {
+	for line := range strings.FieldsSeq(text) {
 		switch upper := strings.ToUpper(line); {
 		case strings.HasPrefix(upper, "DTSTART:"), strings.HasPrefix(upper, "DTSTART;"):
 			if zone, mistake = rule.parseStart(line); mistake != nil {

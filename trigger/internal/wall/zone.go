@@ -35,10 +35,10 @@ var zones sync.Map // name to *Zone
 // LoadZone returns the zone with an IANA name.
 func LoadZone(name string) (*Zone, error) {
 	if strings.EqualFold(name, "UTC") {
-		return nil, nil //nolint:nilnil // the nil Zone is UTC
+		return nil, nil
 	}
 	if cached, ok := zones.Load(name); ok {
-		return cached.(*Zone), nil //nolint:forcetypeassert // nothing else is stored
+		return cached.(*Zone), nil
 	}
 	if name == "Local" {
 		return nil, errors.New("it differs from host to host; name a zone such as Europe/Berlin")
