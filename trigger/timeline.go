@@ -137,6 +137,25 @@ func (t *Timeline) hadSlots(k *track, start, now int64) bool {
 	return slot != none
 }
 
+// Rejoin returns c at the first slot from a time on, after the timeline's Calendar or End has changed. Unlike First,
+// it keeps the anchor and what is used of a repeat count. A one-off keeps its slot and a fixed delay its wait, if they
+// are still allowed. Those two, and any schedule with a repeat count, stay ended once they have ended.
+func (t Timeline) Rejoin(c Cursor, from time.Time) Cursor {
+	k := t.track(micros(c.Anchor))
+	if c.Next.IsZero() && (k.fires > 0 || k.kind == kindAt || k.kind == kindDelay) {
+		return c
+	}
+	old, lo := micros(c.Next), max(micros(from), t.anchor(earliest))
+	if k.kind == kindAt || k.kind == kindDelay {
+		lo = old
+	}
+	slot, _ := k.allowed(lo, latest)
+	if slot != none && k.countsPositions() {
+		c.Used += k.count(old, slot-1) - k.count(slot, old-1)
+	}
+	return k.standAt(c, slot)
+}
+
 // Advance returns the cursor after c.Next has fired. For a fixed delay it supposes that the run took no time;
 // see AfterRun.
 func (t Timeline) Advance(c Cursor) Cursor { return t.AfterRun(c, c.Next) }

@@ -101,6 +101,33 @@ func TestFixedDelay(t *testing.T) {
 	assert.Equal(t, trigger.Span{First: now, Last: now, Count: 1}, span)
 }
 
+func TestRejoinAfterACalendarChange(t *testing.T) {
+	tomorrow, dayAfter := now.Add(day), now.Add(2*day)
+	for _, c := range []struct {
+		schedule trigger.Schedule
+		next     time.Time
+		used     int64
+	}{
+		{trigger.Every(day).Repeat(5), dayAfter, 2},
+		{trigger.Cron("0 12 * * *").Repeat(5), dayAfter, 1},
+		{trigger.FixedDelay(day).Repeat(5), utc("2027-03-05T00:00:00Z"), 1},
+	} {
+		open := trigger.Timeline{Schedule: c.schedule}
+		closed := trigger.Timeline{Schedule: c.schedule, Calendar: calendar.Weekly(time.Thursday)}
+		before := open.Advance(first(t, open, now))
+		require.Equal(t, tomorrow, before.Next)
+		after := closed.Rejoin(before, now.Add(time.Hour))
+		assert.Equal(t, trigger.Cursor{Next: c.next, Anchor: now, Used: c.used}, after, c.schedule)
+		if _, fixedDelay := c.schedule.Delay(); !fixedDelay {
+			assert.Equal(t, before, open.Rejoin(after, now.Add(time.Hour)), c.schedule)
+		}
+	}
+	once := trigger.Timeline{Schedule: trigger.At(now)}
+	due := first(t, once, now)
+	assert.Equal(t, due, once.Rejoin(due, tomorrow))
+	assert.Zero(t, once.Rejoin(once.Advance(due), now).Next)
+}
+
 func TestSkipThroughAYearOfSeconds(t *testing.T) {
 	start := utc("2026-12-31T23:00:00Z") // New Year in Berlin
 	end := start.Add(365*day - time.Second)

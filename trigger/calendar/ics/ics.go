@@ -70,6 +70,9 @@ func parse(r io.Reader) (*ical.Calendar, error) {
 	text := boundary.ReplaceAllStringFunc(lineEnds.Replace(strings.TrimSpace(string(data))), func(line string) string {
 		return strings.ToUpper(strings.TrimSpace(line))
 	})
+	if text == "" {
+		return nil, errors.New("it is empty")
+	}
 	// The library reads a file that was cut short as if it were whole.
 	if !strings.HasSuffix(text, "\nEND:VCALENDAR") {
 		return nil, errors.New("its last line is not END:VCALENDAR")

@@ -77,7 +77,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "END:VCALENDAR",
+		"": "it is empty",
 		strings.TrimSuffix(file("DTSTART:20270101"), "END:VCALENDAR\n"): "END:VCALENDAR",
 		file("DTSTART:20270101", "DTSTART:20270101T090000Z"):            `event 2 "Fête": DTSTART "20270101T090000Z" is not a whole day`,
 		file("UID:a"):                                     "want one DTSTART",
