@@ -18,10 +18,18 @@ const (
 	maxBatchBytes = 2 << 20
 )
 
+// MySQL cannot lock a JSON_TABLE and must be told what to lock; MariaDB has no way to say it.
+// Only MySQL runs what is in /*!80000 */, and only MariaDB what is in /*M! */.
+var joinLocks = map[jobstore.Lock]string{
+	jobstore.Wait:  "FOR UPDATE /*!80000 OF stored_row */",
+	jobstore.Skip:  "FOR UPDATE /*!80000 OF stored_row */ SKIP LOCKED",
+	jobstore.Share: "/*!80000 FOR SHARE OF stored_row */ /*M! LOCK IN SHARE MODE */",
+}
+
 func (s *session) Get(ctx context.Context, table *dialect.Table, keys dialect.Vector, lock jobstore.Lock, each func(dialect.Row)) error {
 	for part := range (dialect.Batch{keys}).Split(maxBatchRows, maxBatchBytes) {
 		w := s.writer().SQL("SELECT ", dialect.Each(table.Columns, "stored_row.%", ", "), " FROM ")
-		writeJoin(w, table, part, 1).SQL(" ", syntax.Locks[lock])
+		writeJoin(w, table, part, 1).SQL(" ", joinLocks[lock])
 		if err := stdsql.Query(ctx, s.conn, w.Statement(), each); err != nil {
 			return err
 		}
