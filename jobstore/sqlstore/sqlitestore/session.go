@@ -17,7 +17,10 @@ var syntax = &dialect.Syntax{
 	In: func(w *dialect.Writer, values dialect.Vector) {
 		w.SQL("IN (SELECT value FROM json_each(").Bind(jsonArray(values)).SQL("))")
 	},
-	Rows:      func(w *dialect.Writer, values dialect.Vector) { w.SQL("json_each(").Bind(jsonArray(values)).SQL(")") },
+	// Without the cast, SQLite sorts a whole queue to find its first row.
+	Rows: func(w *dialect.Writer, values dialect.Vector) {
+		w.SQL("(SELECT CAST(value AS INTEGER) AS value FROM json_each(").Bind(jsonArray(values)).SQL("))")
+	},
 	Now:       func(w *dialect.Writer) { w.Bind(readClock().Now) },
 	IndexHint: "INDEXED BY %",
 	Words:     map[string]string{"instr": "instr", "identity": "rowid", "tstamp_seconds": "unixepoch(tstamp)"},
