@@ -40,8 +40,8 @@ func filled[R any](keySeed, seed int) R {
 	var fill func(reflect.Value)
 	fill = func(field reflect.Value) {
 		if field.Kind() == reflect.Struct {
-			for i := range field.NumField() {
-				fill(field.Field(i))
+			for _, inner := range field.Fields() {
+				fill(inner)
 			}
 			return
 		}

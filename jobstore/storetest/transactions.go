@@ -1,7 +1,9 @@
 package storetest
 
 import (
+	"cmp"
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -16,6 +18,7 @@ var transactionTests = []test{
 	{"Clock", testClock},
 	{"Token", testToken},
 	{"Rollback", testRollback},
+	{"RivalsFireEachTriggerOnce", testRivals},
 	{"Hints", testHints},
 	{"EnsureThenWaitExcludes", testEnsureThenWait},
 }
@@ -51,7 +54,7 @@ func testClock(s *suite) {
 
 func testToken(s *suite) {
 	last := time.Now().Add(-20 * time.Minute).UnixMicro()
-	for range 150 {
+	for range 40 {
 		s.write(func(tx jobstore.Tx) {
 			token := got(tx.Token(s.ctx)).in(s)
 			require.Greater(s, token, last)
@@ -85,6 +88,54 @@ func testRollback(s *suite) {
 
 	s.insert(named("next")...)
 	assert.Equal(s, []string{"next", "taken"}, s.stored())
+}
+
+func testRivals(s *suite) {
+	const count = 600
+	triggers := make([]jobstore.Trigger, count)
+	for i := range triggers {
+		triggers[i] = waiting(numbered(i), 1, jobstore.Instant(i+1))
+	}
+	s.insert(triggers...)
+	var rivals sync.WaitGroup
+	for range 4 {
+		rivals.Go(func() {
+			for fired := -1; fired != 0; {
+				var err error
+				fired, err = s.fire(20)
+				assert.NoError(s, err)
+			}
+		})
+	}
+	rivals.Wait()
+	assert.Empty(s, s.stored())
+	s.read(func(tx jobstore.Tx) {
+		assert.Empty(s, got(tx.Runs().List(s.ctx, jobstore.RunFilter{})).in(s))
+		history := got(tx.History().List(s.ctx, jobstore.HistoryFilter{OldestFirst: true})).in(s)
+		assert.Equal(s, keysOf(triggers, triggerKey), keysOf(history, func(r jobstore.Ended) string { return r.Trigger }))
+	})
+}
+
+// fire takes triggers through open runs to the history, as a node does.
+func (s *suite) fire(limit int) (removed int, err error) {
+	var runs []jobstore.Run
+	err = s.try(s.Store, writing, func(tx jobstore.Tx) error {
+		triggers, err := tx.Triggers().Take(s.ctx, front(1, limit), jobstore.Skip)
+		runs = keysOf(triggers, func(t jobstore.Trigger) jobstore.Run {
+			return jobstore.Run{ID: rand.Int64(), Slot: t.Due, Trigger: t.Key}
+		})
+		return cmp.Or(err, tx.Triggers().Delete(s.ctx, keysOf(triggers, triggerKey)), tx.Runs().Insert(s.ctx, runs))
+	})
+	if err != nil {
+		return 0, err
+	}
+	err = s.try(s.Store, writing, func(tx jobstore.Tx) (err error) {
+		removed, err = tx.Runs().Remove(s.ctx, keysOf(runs, func(r jobstore.Run) jobstore.Claim { return jobstore.Claim{ID: r.ID} }))
+		return cmp.Or(err, tx.History().Append(s.ctx, keysOf(runs, func(r jobstore.Run) jobstore.Ended {
+			return jobstore.Ended{ID: r.ID, Slot: r.Slot, Ended: r.Slot, Trigger: r.Trigger}
+		})))
+	})
+	return removed, err
 }
 
 func testHints(s *suite) {

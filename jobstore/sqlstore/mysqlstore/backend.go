@@ -94,6 +94,7 @@ func (b *backend) Migrate(ctx context.Context, up func(*sql.DB) error) error {
 }
 
 var sentinels = map[uint16]error{
+	1020: jobstore.ErrContended,         // ER_CHECKREAD
 	1021: jobstore.ErrStorageFull,       // ER_DISK_FULL
 	1036: jobstore.ErrReadOnly,          // ER_OPEN_AS_READONLY
 	1054: jobstore.ErrNotMigrated,       // ER_BAD_FIELD_ERROR
@@ -106,7 +107,6 @@ var sentinels = map[uint16]error{
 	1665: jobstore.ErrUnsupportedServer, // ER_BINLOG_STMT_MODE_AND_ROW_ENGINE
 	1792: jobstore.ErrReadOnly,          // ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION
 	1836: jobstore.ErrReadOnly,          // ER_READ_ONLY_MODE
-	1020: jobstore.ErrContended,         // ER_CHECKREAD
 }
 
 func errorNumber(err error) uint16 {

@@ -84,6 +84,12 @@ func parseURL(text string) (*mysql.Config, error) {
 	if name == "" {
 		return nil, errors.New("the MySQL URL names no database: use mysql://user:password@host:port/name")
 	}
+	// The driver would send these to the server as SET statements.
+	for name := range address.Query() {
+		if strings.EqualFold(name, "password") || strings.EqualFold(name, "user") {
+			return nil, fmt.Errorf("the MySQL URL has %s as a parameter: use mysql://user:password@host:port/name", name)
+		}
+	}
 	host := net.JoinHostPort(cmp.Or(address.Hostname(), "localhost"), cmp.Or(address.Port(), "3306"))
 	config, err := mysql.ParseDSN("tcp(" + host + ")/?" + strings.ReplaceAll(address.RawQuery, "/", "%2F"))
 	if err != nil {

@@ -31,7 +31,11 @@ func TestParseURL(t *testing.T) {
 	assert.Equal(t, []string{"us@er", "p/a:ss", "[::1]:3306", "shop", "'+01:00'"},
 		[]string{config.User, config.Passwd, config.Addr, config.DBName, config.Params["time_zone"]})
 
-	for _, url := range []string{"user:hunter2@tcp(localhost)/shop", "mysql://user:hunter2@localhost", "mysql://user:12/hunter2@localhost/shop"} {
+	for _, url := range []string{
+		"user:hunter2@tcp(localhost)/shop", "mysql://user:hunter2@localhost", "mysql://user:12/hunter2@localhost/shop",
+		"mysql://user:hunter2%zz@localhost/shop", "mysql://user:12#hunter2@localhost/shop", "mysql://user:12?hunter2@localhost/shop",
+		"mysql://localhost/shop?password=hunter2",
+	} {
 		_, err := parseURL(url)
 		require.ErrorContains(t, err, "mysql://user:password@host:port/name")
 		assert.NotContains(t, err.Error(), "hunter2")

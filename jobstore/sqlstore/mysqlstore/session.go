@@ -26,7 +26,8 @@ var syntax = &dialect.Syntax{
 	},
 	Words: map[string]string{"instr": "instr", "identity": "slot, id, token", "tstamp_seconds": "UNIX_TIMESTAMP(tstamp)"},
 	Instead: map[string]string{
-		// This is a loose index scan, which reads one entry per queue.
+		// A subquery cannot hop through an index here. The planner makes this a loose index scan, which
+		// reads one entry per queue, when its statistics say that queues are long.
 		dialect.Heads: `
 			SELECT queue, min(due) FROM {table} {index} WHERE queue BETWEEN @from AND @to
 			GROUP BY queue ORDER BY queue LIMIT @limit`,
@@ -72,7 +73,7 @@ func (s *session) Clock(ctx context.Context) (clock jobstore.Clock, err error) {
 var tokenTable = &dialect.Table{Name: "quartz_tokens", Columns: []string{"id"}}
 
 func (s *session) Token(ctx context.Context) (int64, error) {
-	const trimEvery = 128
+	const trimEvery = 32
 	result, err := s.conn.ExecContext(ctx, s.writer().SQL("INSERT INTO quartz_tokens () VALUES ()").Statement().SQL)
 	if err != nil {
 		return 0, err

@@ -70,7 +70,8 @@ func (s *session) DeleteMatching(ctx context.Context, table *dialect.Table, rows
 }
 
 func (s *session) DeleteSelected(ctx context.Context, query dialect.Query) error {
-	return s.send(ctx, s.writer().SQL("DELETE FROM ", query.Table.Name, " WHERE ctid = ANY(ARRAY(").Query(query).SQL("))"))
+	query.SQL = "DELETE FROM {table} WHERE ctid = ANY(ARRAY(" + query.SQL + "))"
+	return s.run(ctx, request{Statement: syntax.Render(s.Prefix, query), planAfresh: true})
 }
 
 // joinRows pairs each stored row with the batch's row that has its key in the given column.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -25,15 +26,16 @@ const setAside = 2
 // It does not migrate.
 func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstore.Store, error) {
 	return open(options, func(settings dialect.Settings) (source, error) {
-		config, err := pgxpool.ParseConfig(url)
+		config, err := parseURL(url)
 		if err != nil {
-			// pgx quotes the URL, and cannot always tell which part of a malformed one is the password.
-			return nil, errors.New("the PostgreSQL URL is not valid: check its parameters and the files that they name, " +
-				"and percent-encode special characters in postgres://user:password@host:port/name")
+			return nil, err
 		}
 		config.MaxConns = int32(min(settings.MaxConns-setAside, math.MaxInt32))
 		if config.ConnConfig.ConnectTimeout == 0 {
 			config.ConnConfig.ConnectTimeout = dialect.ConnectTimeout
+		}
+		if config.ConnConfig.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+			config.AfterConnect = prepareIfDirect
 		}
 		pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 		if err != nil {
@@ -45,6 +47,24 @@ func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstor
 		}
 		return newPoolSource(pool, true)
 	})
+}
+
+// parseURL keeps the URL out of its error: in a malformed one, any part may be the password.
+func parseURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
+	if err != nil || hasStrayAt(url) {
+		return nil, errors.New("the PostgreSQL URL is not valid: check its parameters and the files that they name, " +
+			"and percent-encode special characters in postgres://user:password@host:port/name")
+	}
+	return config, nil
+}
+
+// hasStrayAt reports whether part of a password could pass for a host or a database, which errors name.
+func hasStrayAt(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	authority, path, _ := strings.Cut(rest, "/")
+	return strings.Count(authority, "@") > 1 || strings.Contains(path, "@")
 }
 
 // FromPool makes a store of an application's pool. Beside it, the store opens a connection for

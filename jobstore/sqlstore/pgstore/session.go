@@ -140,5 +140,5 @@ func (s *session) Token(ctx context.Context) (token int64, err error) {
 
 func (s *session) Query(ctx context.Context, query dialect.Query, each func(dialect.Row)) error {
 	query, each = s.places.watch(query, each)
-	return s.run(ctx, request{Statement: syntax.Render(s.Prefix, query), each: each})
+	return s.run(ctx, request{Statement: syntax.Render(s.Prefix, query), each: each, planAfresh: query.Filters()})
 }

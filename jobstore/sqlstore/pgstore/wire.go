@@ -13,10 +13,11 @@ import (
 
 type request struct {
 	dialect.Statement
-	each    func(dialect.Row) // may be nil
-	changed *int64            // if set, gets the number of rows changed
-	urgent  bool              // its answer must not wait for those of later requests
-	encoded [][]byte
+	each       func(dialect.Row) // may be nil
+	changed    *int64            // if set, gets the number of rows changed
+	urgent     bool              // its answer must not wait for those of later requests
+	planAfresh bool              // its best plan depends on its arguments
+	encoded    [][]byte
 }
 
 // encode puts the arguments in binary form, once.
@@ -53,10 +54,21 @@ func (p pipeline) run(ctx context.Context, requests []request) (err error) {
 			err = closing
 		}
 	}()
+	known, _ := p.conn.CustomData()[preparedKey].(*prepared)
+	preparing := make([]string, len(requests))
 	for i := range requests {
 		r := &requests[i]
 		r.encode()
-		line.SendQueryParams(r.SQL, r.encoded, nil, allBinary, allBinary)
+		name, isNew := known.name(r)
+		if isNew {
+			line.SendPrepare(name, r.SQL, nil)
+			preparing[i] = name
+		}
+		if name != "" {
+			line.SendQueryPrepared(name, r.encoded, allBinary, allBinary)
+		} else {
+			line.SendQueryParams(r.SQL, r.encoded, nil, allBinary, allBinary)
+		}
 		if r.urgent && i < len(requests)-1 {
 			line.SendFlushRequest()
 		}
@@ -64,7 +76,13 @@ func (p pipeline) run(ctx context.Context, requests []request) (err error) {
 	if err := line.Sync(); err != nil {
 		return err
 	}
-	for _, r := range requests {
+	for i, r := range requests {
+		if preparing[i] != "" {
+			if _, err := line.GetResults(); err != nil {
+				return err
+			}
+			known.names[r.SQL] = preparing[i]
+		}
 		result, err := line.GetResults()
 		if err != nil {
 			return err
@@ -90,13 +108,6 @@ func (r *request) read(result *pgconn.ResultReader) error {
 }
 
 func (p pipeline) discard(ctx context.Context) { _ = p.conn.Close(ctx) }
-
-// isDirect reports whether a connection keeps one server process. A pooler makes up the process id
-// that it gives its clients.
-func isDirect(ctx context.Context, conn *pgconn.PgConn) (bool, error) {
-	result := conn.ExecParams(ctx, "SELECT pg_backend_pid()", nil, nil, nil, allBinary).Read()
-	return result.Err == nil && decodeInt(result.Rows[0][0]) == int64(conn.PID()), result.Err
-}
 
 // standard runs requests one by one through database/sql, with arguments that every driver takes.
 type standard struct{ conn stdsql.Conn }

@@ -31,6 +31,9 @@ type Query struct {
 	Params Params
 }
 
+// Filters reports whether the query has sections, as those do that serve a caller's filter.
+func (q Query) Filters() bool { return strings.Contains(q.SQL, "[") }
+
 // Params holds a query's parameters: integers, strings, flags and vectors.
 type Params map[string]any
 
