@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/quartzite/quartzite/jobstore"
+	"github.com/quartzite/quartzite/misfire"
+	"github.com/quartzite/quartzite/scheduler/internal/model"
+)
+
+// A pause of a job or a group is one row, however many triggers it covers. Each trigger is parked in the
+// pause's hold only when it comes due, and a resume touches only those.
+
+// HoldDue parks those of the selected triggers that are due, or about to be, and paused. It waits for
+// any acquisition that has one locked, so afterwards each has either fired or will not.
+func (d *Desk) HoldDue(ctx context.Context, filter jobstore.TriggerFilter) error {
+	pauses, err := d.GroupPauses(ctx)
+	if err != nil {
+		return err
+	}
+	filter.QueueFrom, filter.QueueTo, filter.DueBy = model.Lanes.First, model.Routes.Last, d.Now.Add(2*soon)
+	return d.EachTrigger(ctx, filter, func(triggers []model.Trigger) error {
+		for i := range triggers {
+			t := &triggers[i]
+			if hold := pauses.Hold(d.Job(t.Job), t.Key); hold != 0 && t.Due != jobstore.Never {
+				t.Hold(hold)
+				d.SaveTrigger(t)
+			}
+		}
+		return nil
+	})
+}
+
+// Unhold empties a hold whose pause has ended.
+func (d *Desk) Unhold(ctx context.Context, hold jobstore.Queue, skip bool) error {
+	for {
+		if more, err := d.unholdPage(ctx, hold, skip, jobstore.Wait); err != nil || !more {
+			return err
+		}
+	}
+}
+
+func (d *Desk) unholdPage(ctx context.Context, hold jobstore.Queue, skip bool, lock jobstore.Lock) (more bool, err error) {
+	rows, err := d.Triggers().Take(ctx, everything(hold, PageSize), lock)
+	if err != nil || len(rows) == 0 {
+		return false, err
+	}
+	triggers, err := d.DecodeTriggers(ctx, rows)
+	if err != nil {
+		return false, err
+	}
+	pauses, err := d.GroupPauses(ctx)
+	if err != nil {
+		return false, err
+	}
+	for i := range triggers {
+		t := &triggers[i]
+		if pauses.Hold(d.Job(t.Job), t.Key) != hold {
+			d.Resume(t, skip, pauses)
+			d.SaveTrigger(t)
+			more = true
+		}
+	}
+	return more, d.Flush(ctx)
+}
+
+// Resume places a locked trigger whose pause has ended. The slots inside the pause are misfires
+// whatever the threshold, unless another pause goes on holding them.
+func (d *Desk) Resume(t *model.Trigger, skip bool, pauses model.GroupPauses) {
+	job := d.Job(t.Job)
+	hold := pauses.Hold(job, t.Key)
+	switch {
+	case t.Err != nil:
+	case skip:
+		d.Record(t.Resolve(misfire.Skip, model.MissedPaused, d.Now))
+	case hold == 0:
+		d.Record(t.Resolve(t.Options.Misfire, model.MissedPaused, d.Now))
+	}
+	t.State.Held = false
+	if t.Place(job.Route(t.Kind)); hold != 0 && t.Due <= d.Now {
+		t.Hold(hold)
+	}
+	d.Expect(t.Due)
+}

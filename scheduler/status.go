@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/quartzite/quartzite/jobstore"
+	"github.com/quartzite/quartzite/scheduler/internal/engine"
+	"github.com/quartzite/quartzite/scheduler/internal/model"
+)
+
+// Status is the cluster at a glance.
+type Status struct {
+	// Now is the database's time.
+	Now time.Time `json:"now"`
+	// Healthy says that there are no Problems: a node is running, none is cut off or dead, no run is stuck,
+	// no trigger is broken, and nothing has waited for a node for more than a minute.
+	Healthy  bool     `json:"healthy"`
+	Problems []string `json:"problems,omitempty"`
+
+	Nodes []NodeInfo `json:"nodes"`
+	// Overdue is what has waited longest for a node, leaving out what is paused or waits for a busy job.
+	Overdue      *Overdue `json:"overdue,omitzero"`
+	PausedGroups []Pause  `json:"paused_groups,omitempty"`
+	// Misfires and Failures are the last five of the past 24 hours.
+	Misfires []Misfire   `json:"misfires,omitempty"`
+	Failures []RunRecord `json:"failures,omitempty"`
+}
+
+// Overdue is a trigger, or an open run, that is due and has not been taken by a node.
+type Overdue struct {
+	Kind    string    `json:"kind"`
+	Job     string    `json:"job,omitzero"`
+	Trigger string    `json:"trigger,omitzero"`
+	FireID  string    `json:"fire_id,omitzero"` // of an open run
+	Since   time.Time `json:"since"`
+	// Why says what keeps the nodes from taking it.
+	Why string `json:"why"`
+}
+
+// Status returns the state of the cluster. Its cost does not grow with the number of triggers or runs.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	const recent, day = 5, 24 * time.Hour
+	cluster, err := engine.Query(ctx, c.engine, readCluster)
+	if err != nil {
+		return Status{}, err
+	}
+	s := Status{Now: cluster.now.Time(), Nodes: cluster.infos()}
+	if s.Overdue, err = c.overdue(ctx, cluster); err != nil {
+		return s, err
+	}
+	if s.PausedGroups, err = c.Groups().Paused(ctx); err != nil {
+		return s, err
+	}
+	if s.Misfires, err = Collect(c.Misfires().List(ctx, MisfireFilter{From: s.Now.Add(-day), Limit: recent})); err != nil {
+		return s, err
+	}
+	failures := RunFilter{States: []RunState{RunFailed, RunLost, RunAbandoned, RunRetried, RunRecovered}, From: s.Now.Add(-day), Limit: recent}
+	if s.Failures, err = Collect(c.Runs().List(ctx, failures)); err != nil {
+		return s, err
+	}
+	broken, err := engine.Query(ctx, c.engine, func(ctx context.Context, d *engine.Desk) ([]jobstore.Trigger, error) {
+		return d.Triggers().Take(ctx, jobstore.Range{Queue: model.Shelved, To: jobstore.Never, Limit: recent}, jobstore.NoLock)
+	})
+	s.findProblems(engine.Map(broken, c.engine.Reader.Trigger))
+	return s, err
+}
+
+func (s *Status) findProblems(broken []model.Trigger) {
+	problem := func(format string, args ...any) { s.Problems = append(s.Problems, fmt.Sprintf(format, args...)) }
+	running := false
+	for _, node := range s.Nodes {
+		running = running || node.State == NodeRunning
+		if node.State == NodeCutOff || node.State == NodeDead {
+			problem("node %s has not checked in for %s", node.ID, brief(s.Now.Sub(node.CheckedInAt)))
+		} else if node.Stuck > 0 {
+			problem("node %s has %d stuck runs", node.ID, node.Stuck)
+		}
+	}
+	if !running {
+		problem("no node is running")
+	}
+	if o := s.Overdue; o != nil && s.Now.Sub(o.Since) > model.DefaultThreshold {
+		problem("%s is %s overdue: %s", cmp.Or(o.Trigger, o.Job), brief(s.Now.Sub(o.Since)), o.Why)
+	}
+	for _, t := range broken {
+		problem("trigger %s is broken: %s", t.Key, t.State.Problem)
+	}
+	s.Healthy = len(s.Problems) == 0
+}
+
+// brief rounds a duration for a sentence.
+func brief(d time.Duration) time.Duration {
+	if d.Abs() < time.Second {
+		return d.Round(time.Millisecond)
+	}
+	return d.Round(time.Second)
+}
+
+func (c *Client) overdue(ctx context.Context, cluster cluster) (*Overdue, error) {
+	const slack = time.Second // nodes take what is due within a poll
+	t, run, err := c.engine.Overdue(ctx, cluster.now.Add(-slack))
+	if err != nil || t == nil && run == nil {
+		return nil, err
+	}
+	return engine.Query(ctx, c.engine, func(ctx context.Context, d *engine.Desk) (*Overdue, error) {
+		var o Overdue
+		if run != nil {
+			o = Overdue{Kind: run.Kind, Job: run.Job, Trigger: run.Trigger, FireID: model.FireIDOf(run).String(), Since: run.Due.Time()}
+		} else {
+			o = Overdue{Kind: t.Kind, Job: t.Job, Trigger: t.Key, Since: t.Due.Time()}
+			// The misfire policy moves a stuck trigger along, but it has been stuck since its first missed slot.
+			if missed := c.engine.Reader.Trigger(t).State.Record; missed != nil && missed.Reason == model.MissedLate {
+				o.Since = missed.First.Time()
+			}
+		}
+		err := d.LoadJobs(ctx, []string{o.Job})
+		o.Why = cmp.Or(cluster.whyNotTaken(o.Kind, d.Job(o.Job)).Text, "the nodes are behind")
+		return &o, err
+	})
+}
+
+// Activity is what the whole cluster did in one minute.
+type Activity struct {
+	Minute time.Time
+	// Succeeded, Failed and Other count attempts, by the minute in which they were stored.
+	Succeeded, Failed, Other int64
+	// LateP50 and LateP99 bound how late their starts were, to within a factor of 1.5.
+	LateP50, LateP99 time.Duration
+}
+
+// Activity returns one element for each of the last minutes, up to a day's, oldest first. Nodes store their
+// counts every two leases, so the last minute is incomplete and a crash loses a few. Its cost does not grow
+// with the history.
+func (c *Client) Activity(ctx context.Context, minutes int) ([]Activity, error) {
+	if minutes < 1 || minutes > 24*60 {
+		return nil, invalid("number of minutes", "%d is not from 1 to 1440", minutes)
+	}
+	return engine.Query(ctx, c.engine, func(ctx context.Context, d *engine.Desk) ([]Activity, error) {
+		clock, err := d.Clock(ctx)
+		if err != nil {
+			return nil, err
+		}
+		first, tallies := model.Minute(clock.Now).Add(-time.Duration(minutes-1)*time.Minute), make([]model.Tally, minutes)
+		filter := jobstore.EntryFilter{Page: jobstore.Page{After: model.TallyKey(first, "")}}
+		err = d.EachEntry(ctx, jobstore.Tallies, filter, func(entries []jobstore.Entry) error {
+			for _, entry := range entries {
+				if i := int(entry.At.Sub(first) / time.Minute); i >= 0 && i < minutes {
+					tally, _ := model.Decode[model.Tally](entry.Value)
+					tallies[i].Add(&tally)
+				}
+			}
+			return nil
+		})
+		activity := make([]Activity, minutes)
+		for i, t := range tallies {
+			activity[i] = Activity{first.Add(time.Duration(i) * time.Minute).Time(), t.Succeeded, t.Failed, t.Other, t.Quantile(0.5), t.Quantile(0.99)}
+		}
+		return activity, err
+	})
+}

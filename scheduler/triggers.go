@@ -1,0 +1,187 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/quartzite/quartzite/jobstore"
+	"github.com/quartzite/quartzite/scheduler/internal/catalog"
+	"github.com/quartzite/quartzite/scheduler/internal/engine"
+	"github.com/quartzite/quartzite/scheduler/internal/model"
+)
+
+// Triggers is a client's view of triggers.
+//
+// Only a change of schedule, start, end or calendar gives a stored trigger a new next slot, counted from
+// now; overdue slots that this drops are recorded. Every other edit keeps the slot, and every edit keeps
+// a pause. A schedule that can never fire gives trigger.ErrNeverFires, but a one-off in the past fires, once.
+type Triggers struct{ c *Client }
+
+// Create stores new triggers, and is the fastest way to store many. A key that is taken gives [ErrExists].
+func (t Triggers) Create(ctx context.Context, triggers ...Trigger) error {
+	return t.c.store(ctx, nil, triggers, catalog.Create)
+}
+
+// Put stores triggers, new or not. Storing one that is the same as before changes nothing.
+func (t Triggers) Put(ctx context.Context, triggers ...Trigger) error {
+	return t.c.store(ctx, nil, triggers, catalog.Put)
+}
+
+// Update stores triggers that were read and changed. If a Version is no longer the stored one it gives [ErrConflict].
+func (t Triggers) Update(ctx context.Context, triggers ...Trigger) error {
+	return t.c.store(ctx, nil, triggers, catalog.Update)
+}
+
+// Get returns a trigger.
+func (t Triggers) Get(ctx context.Context, key string) (Trigger, error) {
+	if err := checkKeys("trigger key", key); err != nil {
+		return Trigger{}, err
+	}
+	return engine.Query(ctx, t.c.engine, func(ctx context.Context, d *engine.Desk) (Trigger, error) {
+		stored, err := d.GetTrigger(ctx, key, jobstore.NoLock)
+		if err != nil {
+			return Trigger{}, err
+		}
+		pauses, err := d.GroupPauses(ctx)
+		return readTrigger(stored, d.Job(stored.Job), pauses), err
+	})
+}
+
+// TriggerFilter selects triggers. Zero fields do not filter. Prefix, Job and Calendar use an index; with
+// the others a page costs more the rarer its matches are.
+type TriggerFilter struct {
+	Prefix   string
+	Job      string
+	Calendar string
+	Kind     string
+	State    TriggerState
+	// After is the key after which the listing starts.
+	After string
+	Limit int
+}
+
+// List yields triggers in the order of their keys.
+func (t Triggers) List(ctx context.Context, f TriggerFilter) iter.Seq2[Trigger, error] {
+	// Most states are found only in some queues, which spares reading the rest.
+	band, known := map[TriggerState]model.Band{
+		"": {}, TriggerActive: {}, TriggerPaused: {}, TriggerRetired: {}, TriggerBroken: {},
+		TriggerWaiting: {First: model.Lanes.First, Last: model.Awaiting},
+		TriggerEnded:   {First: model.Finished, Last: model.Finished},
+	}[f.State]
+	check := checkFilter(f.Prefix, f.Job, f.Calendar, f.Kind, f.After)
+	if !known {
+		check = invalid("state", "%.40q is not active, waiting, paused, ended, retired or broken", f.State)
+	}
+	return listing(ctx, t.c, f.Limit, check, func() pager[Trigger] {
+		filter := jobstore.TriggerFilter{
+			Page: jobstore.Page{Prefix: f.Prefix, After: f.After}, Kind: f.Kind, Calendar: f.Calendar, QueueFrom: band.First, QueueTo: band.Last,
+		}
+		if f.Job != "" {
+			filter.Jobs = []string{f.Job}
+		}
+		return func(ctx context.Context, d *engine.Desk, size int) (page[Trigger], error) {
+			filter.Limit = size
+			rows, err := d.Triggers().List(ctx, filter)
+			if err != nil || len(rows) == 0 {
+				return page[Trigger]{}, err
+			}
+			filter.After = rows[len(rows)-1].Key
+			triggers, err := readTriggers(ctx, d, rows)
+			triggers = slices.DeleteFunc(triggers, func(t Trigger) bool { return f.State != "" && t.Status.State != f.State })
+			return page[Trigger]{triggers, len(rows) == size}, err
+		}
+	})
+}
+
+func readTriggers(ctx context.Context, d *engine.Desk, rows []jobstore.Trigger) ([]Trigger, error) {
+	stored, err := d.DecodeTriggers(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	pauses, err := d.GroupPauses(ctx)
+	return engine.Map(stored, func(t *model.Trigger) Trigger { return readTrigger(t, d.Job(t.Job), pauses) }), err
+}
+
+// Upcoming returns up to limit of the triggers that nodes are to fire next, soonest first, leaving out
+// those that are not due by a time.
+func (t Triggers) Upcoming(ctx context.Context, by time.Time, limit int) ([]Trigger, error) {
+	rows, err := t.c.engine.Upcoming(ctx, jobstore.InstantOf(by), limit)
+	if err != nil {
+		return nil, err
+	}
+	triggers, err := engine.Query(ctx, t.c.engine, func(ctx context.Context, d *engine.Desk) ([]Trigger, error) { return readTriggers(ctx, d, rows) })
+	return slices.DeleteFunc(triggers, func(t Trigger) bool { return t.Status.State != TriggerActive }), err
+}
+
+// Preview returns a stored trigger's next n slots, in its zone, as its bounds and calendar allow. For a
+// fixed delay it supposes that runs take no time.
+func (t Triggers) Preview(ctx context.Context, key string, n int) ([]time.Time, error) {
+	if err := checkKeys("trigger key", key); err != nil {
+		return nil, err
+	}
+	return engine.Query(ctx, t.c.engine, func(ctx context.Context, d *engine.Desk) (slots []time.Time, err error) {
+		stored, err := d.GetTrigger(ctx, key, jobstore.NoLock)
+		if err != nil || stored.Err != nil || stored.State.Awaiting != 0 {
+			return nil, err
+		}
+		for c := stored.Cursor(); !c.Next.IsZero() && len(slots) < n; c = stored.Timeline.Advance(c) {
+			slots = append(slots, c.Next.In(stored.Timeline.Schedule.Location()))
+		}
+		return slots, nil
+	})
+}
+
+// Delete deletes triggers, and returns their open runs, which go on unless they are cancelled. A one-off
+// whose firing has begun is no longer stored: that gives [ErrNotFound], and its open run too. A trigger
+// that a running node declares gives [ErrDeclared].
+func (t Triggers) Delete(ctx context.Context, keys ...string) ([]RunRecord, error) {
+	if err := checkKeys("trigger key", keys...); err != nil || len(keys) == 0 {
+		return nil, err
+	}
+	return t.c.openAfter(ctx, catalog.DeleteTriggers(ctx, t.c.engine, keys), jobstore.RunFilter{Triggers: keys})
+}
+
+// DeletePrefix is Delete for every trigger whose key has a prefix, and also returns how many there were.
+func (t Triggers) DeletePrefix(ctx context.Context, prefix string) (int, []RunRecord, error) {
+	return t.c.deletePrefix(ctx, prefix, catalog.DeleteTriggersUnder, func(run RunRecord) string { return run.Trigger })
+}
+
+// Pause keeps a trigger from firing. It returns the runs that were already open, which go on.
+func (t Triggers) Pause(ctx context.Context, key, reason string) ([]RunRecord, error) {
+	if err := cmp.Or(checkKeys("trigger key", key), checkReason(reason)); err != nil {
+		return nil, err
+	}
+	return t.c.openAfter(ctx, catalog.PauseTrigger(ctx, t.c.engine, key, reason), jobstore.RunFilter{Triggers: []string{key}})
+}
+
+// Resume ends a trigger's pause. If only its job or group is paused it gives [ErrConflict].
+func (t Triggers) Resume(ctx context.Context, key string, options ResumeOptions) error {
+	if err := checkKeys("trigger key", key); err != nil {
+		return err
+	}
+	return catalog.ResumeTrigger(ctx, t.c.engine, key, options.SkipMissed)
+}
+
+// Fire starts a firing of a trigger now, even if it is paused, and returns its fire id. The schedule stays
+// as it is, and the job's rule on overlap applies. See [Runs.Wait].
+func (t Triggers) Fire(ctx context.Context, key string, options FireOptions) (string, error) {
+	return t.c.fire(ctx, key, options, t.c.engine.FireTrigger)
+}
+
+// Backfill starts a firing for each of a trigger's past slots from one time to another, inclusive, whether
+// or not they have fired before, and returns their fire ids. They run oldest first, under the job's rule on
+// overlap. The limit is 100,000 slots.
+func (t Triggers) Backfill(ctx context.Context, key string, from, to time.Time, options FireOptions) ([]string, error) {
+	order, err := t.c.order(ctx, key, options)
+	if err != nil {
+		return nil, err
+	}
+	if from.IsZero() || to.Before(from) {
+		return nil, invalid("range", "it needs a start, and an end that is not before it")
+	}
+	ids, err := t.c.engine.Backfill(ctx, key, from, to, order)
+	return engine.Map(ids, (*model.FireID).String), err
+}

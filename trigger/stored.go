@@ -1,0 +1,21 @@
+package trigger
+
+import (
+	"iter"
+	"time"
+)
+
+// StoredSlots is [Timeline.Slots] for a trigger that stands at c, so that intervals keep to its grid. Without a Start or
+// a repeat count, a fixed rate and the schedules that follow the wall clock reach back before it was stored.
+func (t Timeline) StoredSlots(c Cursor, from, to time.Time) iter.Seq[time.Time] {
+	endless := t.Start.IsZero() && t.Schedule.Repeats() < 0
+	switch rate, fixedRate := t.Schedule.Rate(); {
+	case endless && fixedRate:
+		step := rate.Microseconds()
+		t.Start = timeOf(micros(c.Anchor) - max(0, (micros(c.Anchor)-micros(from))/step)*step)
+	case endless && (t.Schedule.grid(0).kind == kindCron || t.Schedule.grid(0).kind == kindDaily), t.Schedule.IsOneOff():
+	case t.Start.IsZero() || fixedRate:
+		t.Start = c.Anchor
+	}
+	return t.Slots(from, to)
+}
