@@ -1,0 +1,11 @@
+// Package importer holds the commands that bring work in from Quartz and cron.
+package importer
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
+)
+
+// Commands returns the subcommands of "quartzctl import".
+func Commands(*cli.Env) []*cobra.Command { return nil }
