@@ -151,6 +151,7 @@ type EntryTable string
 
 // The key-value tables.
 const (
+	Adoptions EntryTable = "adoptions" // by source: what was taken over from another scheduler
 	Calendars EntryTable = "calendars"
 	Followers EntryTable = "followers" // by job: the jobs that run after it
 	Joins     EntryTable = "joins"     // the parents that have succeeded for one slot

@@ -88,10 +88,11 @@ type Jobs interface {
 // JobFilter selects jobs.
 type JobFilter struct {
 	Page
-	Kind     string
-	Manifest string // indexed
-	Declared bool   // only jobs of some manifest; indexed
-	Deleted  bool   // the deleted rows instead of the others
+	Kind         string
+	Manifest     string // indexed
+	Declared     bool   // only jobs of some manifest; indexed
+	NotesContain string
+	Deleted      bool // the deleted rows instead of the others
 }
 
 // Triggers is the table of triggers.
@@ -164,8 +165,8 @@ type History interface {
 	// Nth returns the end time of the nth newest attempt on a shelf, from 1, or zero if it has fewer.
 	Nth(ctx context.Context, shelf Shelf, n int) (Instant, error)
 	// Prune goes through about limit of the oldest attempts on a shelf that ended after after and at or
-	// before through. It deletes all but the newest attempt of each trigger that still exists, and
-	// returns the end time that it reached: through, once there is no more to do.
+	// before through. It deletes all but the newest attempt of each trigger that still exists and the
+	// newest with the outcome "succeeded" of each declared job, and returns the end time that it reached: through, once there is no more to do.
 	Prune(ctx context.Context, shelf Shelf, after, through Instant, limit int) (Instant, error)
 }
 

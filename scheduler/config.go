@@ -40,8 +40,8 @@ type Config struct {
 	Timing    Timing
 }
 
-// Retention says how long records are kept. The last outcome of each stored trigger always is. One node
-// prunes for the cluster, so give all the same.
+// Retention says how long records are kept. The last outcome of each stored trigger always is, and so is
+// the last success of each declared job. One node prunes for the cluster, so give all the same.
 type Retention struct {
 	// Successes is for every outcome but failures. The default is 7 days.
 	Successes time.Duration

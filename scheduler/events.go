@@ -21,7 +21,11 @@ type (
 	RunEnded struct{ Run RunRecord }
 	// Misfired comes when slots are recorded as missed, and again, with the same ID and the new total,
 	// when that record is extended.
-	Misfired struct{ Misfire Misfire }
+	Misfired struct {
+		Misfire Misfire
+		// Added is how many of its slots are new.
+		Added int64
+	}
 	// TriggerFinished comes when a trigger has no slot left. Its last firing may still be to run.
 	TriggerFinished struct{ Key string }
 	// Changed comes for each edit by the client or the manifest, but not for one made through Client.WithTx.
@@ -65,7 +69,7 @@ func (e *events) Committed(report *engine.Report) {
 		batch = append(batch, Changed{readChange(&report.Changes[i])})
 	}
 	for i := range report.Misfires {
-		batch = append(batch, Misfired{readMisfire(&report.Misfires[i])})
+		batch = append(batch, Misfired{readMisfire(&report.Misfires[i].Misfire), report.Misfires[i].Added})
 	}
 	for _, key := range report.Finished {
 		batch = append(batch, TriggerFinished{key})

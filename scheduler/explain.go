@@ -126,7 +126,7 @@ func (e *explainer) paused() Explanation {
 	case pause.Subject == "group" && pause.Key == "":
 		subject, fix = "Everything", []string{"triggers", "resume", "--all"}
 	case pause.Subject == "group":
-		subject, fix = fmt.Sprintf("Its group, %s,", pause.Key), []string{"triggers", "resume", "--prefix", pause.Key}
+		subject, fix = fmt.Sprintf("Its group, %s,", pause.Key), []string{"triggers", "resume", "--group", pause.Key}
 	}
 	return explanation("paused", fmt.Sprintf("%s has been paused since %s: %s.", subject, e.when(pause.At), cmp.Or(pause.Reason, "no reason was given")), fix...)
 }
@@ -186,7 +186,7 @@ func (c cluster) whyNotTaken(kind string, job *model.Job) Explanation {
 		return slices.DeleteFunc(slices.Clone(nodes), func(n model.Node) bool { return !wanted(&n) })
 	}
 	live := keep(c.nodes, func(n *model.Node) bool { return n.Live(c.now) })
-	handling := keep(live, func(n *model.Node) bool { return n.Is.Suits(kind, nil) })
+	handling := keep(live, func(n *model.Node) bool { return n.Is.Handles(kind) })
 	suitable := keep(handling, func(n *model.Node) bool { return n.Is.Suits(kind, job) })
 	available := keep(suitable, func(n *model.Node) bool { return n.Available(c.now) })
 	switch {
@@ -194,7 +194,7 @@ func (c cluster) whyNotTaken(kind string, job *model.Job) Explanation {
 		return explanation("no-node", "no node is running", "serve", "FILE")
 	case len(handling) == 0:
 		return explanation("no-node", fmt.Sprintf("no live node handles the kind %s", kind), "nodes", "list")
-	case len(suitable) == 0 && len(job.Options.Labels) > 0:
+	case len(suitable) == 0 && job != nil && len(job.Options.Labels) > 0:
 		return explanation("no-node", fmt.Sprintf("no live node that handles it has the labels %s", strings.Join(job.Options.Labels, ", ")), "nodes", "list")
 	case len(suitable) == 0:
 		return explanation("no-node", "no live node has it in its manifest", "nodes", "list")

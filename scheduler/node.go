@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,6 +45,9 @@ func NewNode(store jobstore.Store, config Config) (*Node, error) {
 	if settled.Manifest, err = config.Manifest.version(private); err != nil {
 		return nil, err
 	}
+	if settled.Manifest == nil && slices.Contains(slices.Collect(maps.Values(private)), true) {
+		return nil, invalid("handler", "DeclaredOnly needs a manifest")
+	}
 	n.inner = node.New(store, settled)
 	return n, nil
 }
@@ -76,6 +80,10 @@ func (n *Node) Run(ctx context.Context) error {
 	defer n.events.flush(time.Second)
 	return n.inner.Run(ctx)
 }
+
+// EndDrain cuts the drain short, now or as soon as it begins, as for an operator's second interrupt.
+// Handlers are cancelled and their firings handed back.
+func (n *Node) EndDrain() { n.inner.EndDrain() }
 
 // ID returns the node's id: its name and a random suffix, so each start is a new identity.
 func (n *Node) ID() string { return n.inner.ID }

@@ -33,7 +33,7 @@ func StateOf[S, T any](run *Run[T]) State[S] {
 // there counts only if that commits.
 func (s State[S]) WithTx(tx jobstore.CallerTx) State[S] {
 	if s.engine != nil {
-		s.engine = s.engine.Join(tx)
+		s.engine = s.link.task.Join(tx)
 	}
 	return s
 }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"time"
 
@@ -48,61 +47,6 @@ func (t Triggers) Get(ctx context.Context, key string) (Trigger, error) {
 		pauses, err := d.GroupPauses(ctx)
 		return readTrigger(stored, d.Job(stored.Job), pauses), err
 	})
-}
-
-// TriggerFilter selects triggers. Zero fields do not filter. Prefix, Job and Calendar use an index; with
-// the others a page costs more the rarer its matches are.
-type TriggerFilter struct {
-	Prefix   string
-	Job      string
-	Calendar string
-	Kind     string
-	State    TriggerState
-	// After is the key after which the listing starts.
-	After string
-	Limit int
-}
-
-// List yields triggers in the order of their keys.
-func (t Triggers) List(ctx context.Context, f TriggerFilter) iter.Seq2[Trigger, error] {
-	// Most states are found only in some queues, which spares reading the rest.
-	band, known := map[TriggerState]model.Band{
-		"": {}, TriggerActive: {}, TriggerPaused: {}, TriggerRetired: {}, TriggerBroken: {},
-		TriggerWaiting: {First: model.Lanes.First, Last: model.Awaiting},
-		TriggerEnded:   {First: model.Finished, Last: model.Finished},
-	}[f.State]
-	check := checkFilter(f.Prefix, f.Job, f.Calendar, f.Kind, f.After)
-	if !known {
-		check = invalid("state", "%.40q is not active, waiting, paused, ended, retired or broken", f.State)
-	}
-	return listing(ctx, t.c, f.Limit, check, func() pager[Trigger] {
-		filter := jobstore.TriggerFilter{
-			Page: jobstore.Page{Prefix: f.Prefix, After: f.After}, Kind: f.Kind, Calendar: f.Calendar, QueueFrom: band.First, QueueTo: band.Last,
-		}
-		if f.Job != "" {
-			filter.Jobs = []string{f.Job}
-		}
-		return func(ctx context.Context, d *engine.Desk, size int) (page[Trigger], error) {
-			filter.Limit = size
-			rows, err := d.Triggers().List(ctx, filter)
-			if err != nil || len(rows) == 0 {
-				return page[Trigger]{}, err
-			}
-			filter.After = rows[len(rows)-1].Key
-			triggers, err := readTriggers(ctx, d, rows)
-			triggers = slices.DeleteFunc(triggers, func(t Trigger) bool { return f.State != "" && t.Status.State != f.State })
-			return page[Trigger]{triggers, len(rows) == size}, err
-		}
-	})
-}
-
-func readTriggers(ctx context.Context, d *engine.Desk, rows []jobstore.Trigger) ([]Trigger, error) {
-	stored, err := d.DecodeTriggers(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	pauses, err := d.GroupPauses(ctx)
-	return engine.Map(stored, func(t *model.Trigger) Trigger { return readTrigger(t, d.Job(t.Job), pauses) }), err
 }
 
 // Upcoming returns up to limit of the triggers that nodes are to fire next, soonest first, leaving out

@@ -20,10 +20,11 @@ func (j jobs) List(ctx context.Context, filter jobstore.JobFilter) ([]jobstore.J
 			[AND kind = @kind]
 			[AND manifest = @manifest AND manifest <> '']
 			[@declared AND manifest <> '']
+			[AND {instr}(notes, @note) > 0]
 		ORDER BY job_key [LIMIT @limit]`,
 		Params: withPage(dialect.Params{
 			"deleted": filter.Deleted, "live": !filter.Deleted, "declared": filter.Declared,
-			"kind": given(filter.Kind), "manifest": given(filter.Manifest),
+			"kind": given(filter.Kind), "manifest": given(filter.Manifest), "note": given(filter.NotesContain),
 		}, filter.Page),
 	}
 	switch {

@@ -108,7 +108,12 @@ func (h history) Prune(ctx context.Context, shelf jobstore.Shelf, after, through
 				(SELECT 1 FROM quartz_triggers WHERE trigger_key = aged.trigger_key) IS NULL
 				OR (ended, id, token) < (
 					SELECT ended, id, token FROM quartz_history {index history_trigger} WHERE trigger_key = aged.trigger_key
-					ORDER BY trigger_key DESC, ended DESC, id DESC, token DESC LIMIT 1))`,
+					ORDER BY trigger_key DESC, ended DESC, id DESC, token DESC LIMIT 1))
+			AND (job_key = '' OR outcome <> 'succeeded'
+				OR (SELECT 1 FROM quartz_jobs WHERE job_key = aged.job_key AND manifest <> '') IS NULL
+				OR (SELECT 1 FROM quartz_history {index history_job}
+					WHERE job_key = aged.job_key AND job_key <> '' AND ended > aged.ended AND outcome = 'succeeded'
+					ORDER BY job_key, ended LIMIT 1) IS NOT NULL)`,
 			Table: &historyLayout.table, Params: dialect.Params{"shelf": shelf, "after": after, "reached": reached},
 		})
 	})

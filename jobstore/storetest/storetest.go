@@ -56,7 +56,7 @@ var (
 	errAbort = errors.New("the test gives up")
 
 	entryTables = []jobstore.EntryTable{
-		jobstore.Calendars, jobstore.Followers, jobstore.Joins, jobstore.Locks, jobstore.Manifests,
+		jobstore.Adoptions, jobstore.Calendars, jobstore.Followers, jobstore.Joins, jobstore.Locks, jobstore.Manifests,
 		jobstore.Mutexes, jobstore.Pauses, jobstore.Routes, jobstore.States, jobstore.Tallies,
 	}
 )

@@ -125,6 +125,7 @@ CREATE TABLE IF NOT EXISTS quartz_calendars (
     PRIMARY KEY (entry_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
+CREATE TABLE IF NOT EXISTS quartz_adoptions LIKE quartz_calendars;
 CREATE TABLE IF NOT EXISTS quartz_followers LIKE quartz_calendars;
 CREATE TABLE IF NOT EXISTS quartz_joins LIKE quartz_calendars;
 CREATE TABLE IF NOT EXISTS quartz_locks LIKE quartz_calendars;

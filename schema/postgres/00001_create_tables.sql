@@ -137,6 +137,7 @@ CREATE TABLE quartz_calendars (
     PRIMARY KEY (entry_key)
 );
 
+CREATE TABLE quartz_adoptions (LIKE quartz_calendars INCLUDING ALL);
 CREATE TABLE quartz_followers (LIKE quartz_calendars INCLUDING ALL);
 CREATE TABLE quartz_joins (LIKE quartz_calendars INCLUDING ALL);
 CREATE TABLE quartz_locks (LIKE quartz_calendars INCLUDING ALL);

@@ -123,6 +123,13 @@ CREATE TABLE quartz_calendars (
     PRIMARY KEY (entry_key)
 );
 
+CREATE TABLE quartz_adoptions (
+    entry_key TEXT NOT NULL,
+    stamp     INTEGER NOT NULL,
+    data      BLOB NOT NULL,
+    PRIMARY KEY (entry_key)
+);
+
 CREATE TABLE quartz_followers (
     entry_key TEXT NOT NULL,
     stamp     INTEGER NOT NULL,

@@ -23,7 +23,7 @@ import (
 )
 
 // Patience is how long tests wait for what should happen much sooner, so that they pass on a loaded machine.
-const Patience = 60 * time.Second
+const Patience = 30 * time.Second
 
 // Rig is one migrated database with a client.
 type Rig struct {

@@ -29,7 +29,7 @@ const leastConns = 3
 // go-sql-driver/mysql, such as tls=true. It does not migrate.
 func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstore.Store, error) {
 	return open(options, func(settings dialect.Settings) (dialect.Backend, error) {
-		config, err := parseURL(url)
+		config, err := ParseURL(url)
 		if err != nil {
 			return nil, err
 		}
@@ -73,8 +73,8 @@ type callerTx struct{ tx *sql.Tx }
 
 func (callerTx) Database() string { return string(schema.MySQL) }
 
-// parseURL keeps the URL, any part of which may be a misplaced password, out of its errors.
-func parseURL(text string) (*mysql.Config, error) {
+// ParseURL reads a URL as Open does. It keeps the URL, any part of which may be a misplaced password, out of its errors.
+func ParseURL(text string) (*mysql.Config, error) {
 	address, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || address.Scheme != "mysql" && address.Scheme != "mariadb" || address.Opaque != "" ||
 		address.Fragment != "" || strings.Contains(address.Path, "@") {

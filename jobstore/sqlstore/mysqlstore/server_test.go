@@ -26,7 +26,7 @@ func TestSupportedServers(t *testing.T) {
 }
 
 func TestParseURL(t *testing.T) {
-	config, err := parseURL("mysql://us%40er:p%2Fa:ss@[::1]/shop?loc=Europe/Berlin&time_zone=%27%2B01:00%27")
+	config, err := ParseURL("mysql://us%40er:p%2Fa:ss@[::1]/shop?loc=Europe/Berlin&time_zone=%27%2B01:00%27")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"us@er", "p/a:ss", "[::1]:3306", "shop", "'+01:00'"},
 		[]string{config.User, config.Passwd, config.Addr, config.DBName, config.Params["time_zone"]})
@@ -36,7 +36,7 @@ func TestParseURL(t *testing.T) {
 		"mysql://user:hunter2%zz@localhost/shop", "mysql://user:12#hunter2@localhost/shop", "mysql://user:12?hunter2@localhost/shop",
 		"mysql://localhost/shop?password=hunter2",
 	} {
-		_, err := parseURL(url)
+		_, err := ParseURL(url)
 		require.ErrorContains(t, err, "mysql://user:password@host:port/name")
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

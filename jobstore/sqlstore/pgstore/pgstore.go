@@ -26,7 +26,7 @@ const setAside = 2
 // It does not migrate.
 func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstore.Store, error) {
 	return open(options, func(settings dialect.Settings) (source, error) {
-		config, err := parseURL(url)
+		config, err := ParseURL(url)
 		if err != nil {
 			return nil, err
 		}
@@ -49,8 +49,8 @@ func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstor
 	})
 }
 
-// parseURL keeps the URL out of its error: in a malformed one, any part may be the password.
-func parseURL(url string) (*pgxpool.Config, error) {
+// ParseURL reads a URL as Open does. It keeps the URL out of its error: in a malformed one, any part may be the password.
+func ParseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
 	if err != nil || hasStrayAt(url) {
 		return nil, errors.New("the PostgreSQL URL is not valid: check its parameters and the files that they name, " +

@@ -9,12 +9,12 @@ import (
 
 func TestParseURL(t *testing.T) {
 	for _, url := range []string{"postgres://user:p%40ss@localhost/shop\r\n", "host=localhost user=user password=p@ss dbname=shop"} {
-		config, err := parseURL(url)
+		config, err := ParseURL(url)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"p@ss", "shop"}, []string{config.ConnConfig.Password, config.ConnConfig.Database})
 	}
 	for _, password := range []string{"hunter2%zz", "hunter2/hunter2", "12/hunter2", "a@hunter2", "a@b/hunter2"} {
-		_, err := parseURL("postgres://user:" + password + "@localhost/shop")
+		_, err := ParseURL("postgres://user:" + password + "@localhost/shop")
 		require.ErrorContains(t, err, "percent-encode", password)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

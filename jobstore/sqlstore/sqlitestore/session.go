@@ -37,7 +37,7 @@ func jsonArray(values dialect.Vector) string {
 
 func readClock() jobstore.Clock {
 	now := time.Now()
-	return jobstore.Clock{Now: jobstore.InstantOf(now), Received: now}
+	return jobstore.Clock{Now: jobstore.InstantOf(now), Received: now.Add(-time.Duration(now.Nanosecond()) % time.Microsecond)}
 }
 
 // step runs one statement.

@@ -48,6 +48,7 @@ type Definitions struct {
 type editor struct {
 	*engine.Desk
 	manifest string
+	dryRun   bool            // which does not know the nodes' handlers
 	held     map[string]bool // by manifest: whether a node holds it
 }
 

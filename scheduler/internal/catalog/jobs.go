@@ -98,7 +98,7 @@ func (ed *editor) lockChangedJobs(ctx context.Context, rows []jobstore.Job) (map
 
 func (ed *editor) sameJob(job, old *model.Job) bool {
 	return job.Kind == old.Kind && job.Spec == old.Spec && ed.manifest == old.Manifest && old.Deleted == 0 && !old.State.Retired &&
-		job.State.OnlyVersion == old.State.OnlyVersion && bytes.Equal(job.Args, old.Args)
+		(job.State.Audience == old.State.Audience || ed.dryRun) && bytes.Equal(job.Args, old.Args)
 }
 
 // addRoutes tells labelled nodes of sets of labels that they may have to poll for.

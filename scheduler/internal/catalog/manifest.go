@@ -52,7 +52,7 @@ func Sync(ctx context.Context, d *engine.Desk, own *Version) error {
 	if err := d.Entries(jobstore.Mutexes).Put(ctx, mutex); err != nil {
 		return err
 	}
-	return declare(ctx, d, versions)
+	return (&editor{Desk: d, manifest: own.Name}).declare(ctx, versions)
 }
 
 // liveVersions introduces the node's own version if it is new, and returns the held ones, newest first.
@@ -102,8 +102,7 @@ func liveVersions(ctx context.Context, d *engine.Desk, own *Version, held []stri
 	return versions, d.Entries(jobstore.Manifests).Delete(ctx, forgotten)
 }
 
-func declare(ctx context.Context, d *engine.Desk, versions []*Version) error {
-	ed := &editor{Desk: d, manifest: versions[0].Name}
+func (ed *editor) declare(ctx context.Context, versions []*Version) error {
 	definitions, calendars := merge(versions)
 	for _, name := range slices.Sorted(maps.Keys(calendars)) {
 		if err := ed.putCalendar(ctx, name, calendars[name]); err != nil {
@@ -165,7 +164,7 @@ func (ed *editor) retire(ctx context.Context, jobKeys, triggerKeys []string) err
 	}
 	var rows []jobstore.Job
 	for _, job := range jobs {
-		job.State.Retired, job.State.OnlyVersion = true, ""
+		job.State.Retired, job.State.Audience = true, ""
 		rows = append(rows, job.Row())
 		ed.Changed(Job, Retired, job.Key)
 	}
@@ -189,7 +188,7 @@ func (ed *editor) retire(ctx context.Context, jobKeys, triggerKeys []string) err
 func Diff(ctx context.Context, e *engine.Engine, version *Version) (changes []engine.Change, err error) {
 	errDryRun := errors.New("dry run")
 	err = e.Write(ctx, func(ctx context.Context, d *engine.Desk) error {
-		err := declare(ctx, d, []*Version{version})
+		err := (&editor{Desk: d, manifest: version.Name, dryRun: true}).declare(ctx, []*Version{version})
 		changes = d.Changes()
 		return cmp.Or(err, errDryRun)
 	})

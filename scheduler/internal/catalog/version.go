@@ -105,8 +105,11 @@ func merge(versions []*Version) (merged Definitions, calendars map[string]string
 			}
 			jobs[job.Key] = true
 			var notes model.JobNotes
-			if job.Private && slices.ContainsFunc(versions, func(other *Version) bool { return !other.Declares(job.Key) }) {
-				notes.OnlyVersion = v.Hash
+			if job.Private {
+				notes.Audience = model.ManifestAudience(v.Name)
+				if slices.ContainsFunc(versions, func(other *Version) bool { return !other.Declares(job.Key) }) {
+					notes.Audience = v.Hash
+				}
 			}
 			merged.Jobs = append(merged.Jobs, jobstore.Job{Key: job.Key, Kind: job.Kind, Spec: job.Spec, Args: []byte(job.Args), Notes: model.Encode(&notes)})
 			for _, t := range job.Triggers {

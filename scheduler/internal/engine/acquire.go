@@ -21,6 +21,9 @@ type Acquirer struct {
 
 	// unlocked holds jobs last seen to allow overlap. Locking their rows would make nodes take turns.
 	unlocked map[string]bool
+	// strikes counts the failures in a row of batches that held only the suspect.
+	suspect suspect
+	strikes int
 }
 
 // Source is a queue to take from.
@@ -65,14 +68,17 @@ type Visit struct {
 
 // Acquire locks what is due within the window, and claims what may start.
 func (a *Acquirer) Acquire(ctx context.Context, request Request) (Haul, error) {
-	return Apply(ctx, a.Engine, func(ctx context.Context, d *Desk) (Haul, error) {
+	var alone suspect
+	haul, err := Apply(ctx, a.Engine, func(ctx context.Context, d *Desk) (Haul, error) {
 		b := batch{Acquirer: a, Desk: d, request: request, horizon: d.Now.Add(a.Window), taken: map[string]int{}}
 		visited, runs, triggers, err := b.take(ctx)
-		if err == nil && len(runs)+len(triggers) > 0 {
+		if alone = suspectOf(runs, triggers); err == nil && len(runs)+len(triggers) > 0 {
 			err = b.claim(ctx, runs, triggers)
 		}
 		return Haul{d.clock, b.tasks, len(runs) + len(triggers), visited}, err
 	})
+	a.blame(ctx, alone, err)
+	return haul, err
 }
 
 // batch is the state of one acquisition.

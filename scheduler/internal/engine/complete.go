@@ -16,14 +16,14 @@ type Ending struct {
 	Result model.Result
 	// Options are those that it ran under. They matter only for a failure.
 	Options *model.JobSpec
-	// InCallerTx says that the handler has ended the run in its own transaction, so the ending counts
-	// only if that did not commit.
-	InCallerTx bool
+	// Doubtful says that the run's row may be locked or gone, as when its handler has used it in a
+	// transaction of its own.
+	Doubtful bool
 }
 
 // isPlain reports whether ending the run needs nothing that its owner does not already know.
 func (e *Ending) isPlain() bool {
-	return e.Result.Outcome == model.Succeeded && !e.Result.EndTrigger && !e.State.FixedDelay && e.State.PartOf == 0 && !e.InCallerTx
+	return e.Result.Outcome == model.Succeeded && !e.Result.EndTrigger && !e.State.FixedDelay && e.State.PartOf == 0 && !e.Doubtful
 }
 
 // Receipt says what became of the endings that were not stored.

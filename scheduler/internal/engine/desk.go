@@ -33,7 +33,7 @@ type Desk struct {
 	movedRuns     []jobstore.Run
 	endedRuns     []jobstore.Claim
 	history       []jobstore.Ended
-	misfires      map[int64]jobstore.Misfire
+	misfires      map[int64]Misfire
 }
 
 // soon is how far ahead work must be for nodes to find it in time by polling alone.
@@ -67,14 +67,14 @@ func (d *Desk) Expect(due jobstore.Instant) {
 }
 
 // Record queues a misfire record, if there is one. It takes what Trigger.Resolve and Trigger.Drop return.
-func (d *Desk) Record(record jobstore.Misfire, missed bool) {
-	if !missed {
+func (d *Desk) Record(record jobstore.Misfire, added int64) {
+	if added == 0 {
 		return
 	}
 	if d.misfires == nil {
-		d.misfires = map[int64]jobstore.Misfire{}
+		d.misfires = map[int64]Misfire{}
 	}
-	d.misfires[record.ID] = record
+	d.misfires[record.ID] = Misfire{record, d.misfires[record.ID].Added + added}
 }
 
 // Changed reports an edit of a definition.
@@ -108,7 +108,9 @@ func (d *Desk) Flush(ctx context.Context) error {
 		func() error { return d.Runs().Update(ctx, d.movedRuns) },
 		func() error { return d.Runs().Insert(ctx, d.newRuns) },
 		func() error { return d.History().Append(ctx, d.history) },
-		func() error { return d.Misfires().Put(ctx, misfires) },
+		func() error {
+			return d.Misfires().Put(ctx, Map(misfires, func(m *Misfire) jobstore.Misfire { return m.Misfire }))
+		},
 	} {
 		if err := write(); err != nil {
 			return err

@@ -12,16 +12,17 @@ import (
 // closing is the state of one call of end.
 type closing struct {
 	*Desk
-	wholes    map[int64]*model.Run // the firings that parts belong to
-	triggers  map[string]*model.Trigger
-	busy      map[string]bool // triggers that had to be locked and were not
-	moved     map[string]bool
-	concluded []conclusion
+	wholes     map[int64]*model.Run // the firings that parts belong to
+	triggers   map[string]*model.Trigger
+	busy       map[string]bool // triggers that had to be locked and were not
+	busyWholes map[int64]bool
+	moved      map[string]bool
+	concluded  []conclusion
 }
 
 // end is the one way in which an attempt ends, whoever ends it. It writes the history, and either puts
 // the run back or concludes the firing: its lane, its fixed delay, its whole and its follow-ups.
-// Under Skip it returns the runs that it left alone because their triggers are locked.
+// Under Skip it returns the runs that it left alone because a row that they need is locked.
 func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (deferred []jobstore.Claim, err error) {
 	c := closing{Desk: d, moved: map[string]bool{}}
 	if err := c.load(ctx, endings, lock); err != nil {
@@ -31,7 +32,7 @@ func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (d
 	d.endedRuns = slices.Grow(d.endedRuns, len(endings))
 	for i := range endings {
 		ending := &endings[i]
-		if c.changesTrigger(ending) && c.busy[ending.Trigger] {
+		if c.busyWholes[ending.State.PartOf] || c.changesTrigger(ending) && c.busy[ending.Trigger] {
 			deferred = append(deferred, ending.Claim())
 		} else if err := c.close(ctx, ending); err != nil {
 			return nil, err
@@ -63,11 +64,11 @@ func (c *closing) load(ctx context.Context, endings []Ending, lock jobstore.Lock
 			wholeIDs = append(wholeIDs, e.State.PartOf)
 		}
 	}
-	wholes, err := c.Runs().Get(ctx, slices.Compact(wholeIDs), jobstore.Wait)
+	wholes, busyWholes, err := lockOrSkip(ctx, c.Runs(), slices.Compact(wholeIDs), lock, runID)
 	if err != nil {
 		return err
 	}
-	c.wholes = map[int64]*model.Run{}
+	c.wholes, c.busyWholes = map[int64]*model.Run{}, busyWholes
 	for _, whole := range Map(wholes, model.ReadRun) {
 		if whole.State.Fan != nil {
 			c.wholes[whole.ID] = &whole

@@ -45,12 +45,18 @@ func (e *Engine) Join(tx jobstore.CallerTx) *Engine {
 // Report is what a transaction did.
 type Report struct {
 	Ended    []jobstore.Ended
-	Misfires []jobstore.Misfire
+	Misfires []Misfire
 	Finished []string // triggers that have no slot left
 	Changes  []Change
 
 	lanes []jobstore.Queue // where a seat may have become free
 	wake  bool             // something is due sooner than nodes would look
+}
+
+// Misfire is a record, and how many of its slots are new.
+type Misfire struct {
+	jobstore.Misfire
+	Added int64
 }
 
 // Change is an edit of a definition.

@@ -20,7 +20,7 @@ func (d *Desk) examine(t *model.Trigger, pauses model.GroupPauses) bool {
 	t.State.Problem = ""
 	hold := pauses.Hold(job, t.Key)
 	if hold == 0 && t.IsLate(d.Now) {
-		d.Record(t.Resolve(t.Options.Misfire, t.LateReason(), d.Now))
+		d.Record(t.ResolveLate(d.Now))
 	}
 	t.Place(route)
 	if t.Due == jobstore.Never {

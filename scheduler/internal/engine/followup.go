@@ -75,7 +75,7 @@ func (d *Desk) startFollower(a arrival, pauses model.GroupPauses) {
 	// A firing that is retried by hand concludes once more, as a later attempt.
 	id := model.DeriveID(a.ID, a.Attempt, model.Hash(job.Key))
 	if pauses.Hold(job, "") != 0 {
-		d.Record(d.missedFollowUp(id, job, a.Slot, model.MissedPaused, "it was to follow "+a.Job), true)
+		d.Record(d.missedFollowUp(id, job, a.Slot, model.MissedPaused, "it was to follow "+a.Job), 1)
 		return
 	}
 	run := model.Run{
@@ -128,7 +128,7 @@ func (d *Desk) join(ctx context.Context, joining map[string][]arrival, pauses mo
 			} else {
 				join.Recorded = true
 				detail := fmt.Sprintf("missing parent %s: its firing %s ended as %s", last.Job, model.FireIDOf(last.Run.Run), last.outcome)
-				d.Record(d.missedFollowUp(recordID, last.follower, last.Slot, model.MissedJoin, detail), true)
+				d.Record(d.missedFollowUp(recordID, last.follower, last.Slot, model.MissedJoin, detail), 1)
 			}
 		}
 		if len(missingParents(last.follower, join)) == 0 {
@@ -174,7 +174,7 @@ func (d *Desk) expireJoins(ctx context.Context, keys []string) error {
 		if join, _ := model.Decode[model.Join](entry.Value); !join.Recorded && d.Job(parts[0]) != nil {
 			job := d.Job(parts[0])
 			detail := fmt.Sprintf("missing parent %s: no success for this slot within %s", strings.Join(missingParents(job, join), ", "), job.Options.JoinWait())
-			d.Record(d.missedFollowUp(model.Hash(entry.Key), job, jobstore.Instant(slot), model.MissedJoin, detail), true)
+			d.Record(d.missedFollowUp(model.Hash(entry.Key), job, jobstore.Instant(slot), model.MissedJoin, detail), 1)
 		}
 	}
 	return d.Entries(jobstore.Joins).Delete(ctx, Map(entries, EntryKey))

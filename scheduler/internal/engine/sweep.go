@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -87,13 +88,14 @@ func mendRuns(head jobstore.Head, nodes []model.Node, now jobstore.Instant) func
 			return d.emptyInbox(ctx, head.Queue, i < 0 || nodes[i].Dead != 0)
 		}
 	case model.Routes.Has(head.Queue) && head.Due < now.Add(-strandedAfter):
-		return func(ctx context.Context, d *Desk) error { return d.reroute(ctx, head.Queue) }
+		return func(ctx context.Context, d *Desk) error { return d.reroute(ctx, head.Queue, nodes) }
 	}
 	return nil
 }
 
-// reroute moves the runs at the front of a queue whose jobs now need other nodes.
-func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue) error {
+// reroute moves the runs at the front of a queue whose jobs now need other nodes. One whose job has changed
+// kind is lost once no node handles the old one: it would hold up its trigger for good.
+func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.Node) error {
 	rows, err := d.Runs().Take(ctx, everything(queue, PageSize), jobstore.NoLock)
 	if err != nil {
 		return err
@@ -101,12 +103,25 @@ func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue) error {
 	if err := d.LoadJobs(ctx, Map(rows, runJob)); err != nil {
 		return err
 	}
-	inPlace := func(r jobstore.Run) bool { return r.Queue != queue || d.Job(r.Job).Route(r.Kind) == queue }
+	outdated := func(r *jobstore.Run) bool {
+		job := d.Job(r.Job)
+		return job != nil && job.Kind != r.Kind && !slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Is.Suits(r.Kind, job) })
+	}
+	inPlace := func(r jobstore.Run) bool {
+		return r.Queue != queue || d.Job(r.Job).Route(r.Kind) == queue && !outdated(&r)
+	}
 	if rows, err = d.Runs().Get(ctx, Map(slices.DeleteFunc(rows, inPlace), runID), jobstore.Skip); err != nil {
 		return err
 	}
+	var lost []Ending
 	for _, run := range Map(slices.DeleteFunc(rows, inPlace), model.ReadRun) {
-		d.offerAgain(&run)
+		if outdated(run.Run) {
+			why := fmt.Sprintf("its job is now of kind %q, and no node handles %q", d.Job(run.Job).Kind, run.Kind)
+			lost = append(lost, Ending{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
+		} else {
+			d.offerAgain(&run)
+		}
 	}
-	return nil
+	_, err = d.end(ctx, lost, jobstore.Skip)
+	return err
 }

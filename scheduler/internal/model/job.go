@@ -87,9 +87,15 @@ type Pause struct {
 type JobNotes struct {
 	Pause   *Pause `json:"pause,omitzero"`
 	Retired bool   `json:"retired,omitzero"`
-	// OnlyVersion is set while some live nodes' manifests lack a job that only they may run.
-	OnlyVersion string `json:"only_version,omitzero"`
+	// Audience is set if only nodes that declare the job may run it: see NodeSpec.Audiences.
+	Audience string `json:"audience,omitzero"`
 }
+
+// What the stored notes of a paused or a retired job contain.
+const (
+	PausedNote  = `"pause":`
+	RetiredNote = `"retired":`
+)
 
 // Job is a decoded job. Options may be shared, and must not be changed.
 type Job struct {
@@ -104,7 +110,7 @@ func (j *Job) Route(kind string) jobstore.Queue {
 	if j == nil || j.Kind != kind {
 		return Route(kind, nil, "")
 	}
-	return Route(kind, j.Options.Labels, j.State.OnlyVersion)
+	return Route(kind, j.Options.Labels, j.State.Audience)
 }
 
 // Row returns the job as it is to be stored.

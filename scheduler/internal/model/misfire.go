@@ -28,6 +28,8 @@ type Missed struct {
 type OpenRecord struct {
 	Missed
 	Reason string `json:"reason"`
+	// Stalled says that the trigger was past its threshold.
+	Stalled bool `json:"stalled,omitzero"`
 }
 
 // IsLate reports whether the trigger's misfire policy applies at now.
@@ -39,7 +41,7 @@ func (t *Trigger) IsLate(now jobstore.Instant) bool {
 	if now.Sub(startsAt) > t.Threshold() {
 		return true
 	}
-	if t.State.Missed == nil {
+	if t.State.Record == nil || !t.State.Record.Stalled {
 		return false
 	}
 	// The policy has been applied but nothing has fired since, so the same stoppage goes on. Without
@@ -48,28 +50,33 @@ func (t *Trigger) IsLate(now jobstore.Instant) bool {
 	return following != 0 && following.Add(t.Options.Jitter) < now
 }
 
-// LateReason says why a late trigger is late.
-func (t *Trigger) LateReason() string {
+// ResolveLate is Resolve for a trigger that is late, under its own policy.
+func (t *Trigger) ResolveLate(now jobstore.Instant) (jobstore.Misfire, int64) {
+	reason := MissedLate
 	if t.State.Held {
-		return MissedOverlap
+		reason = MissedOverlap
 	}
-	return MissedLate
+	record, dropped := t.Resolve(t.Options.Misfire, reason, now)
+	if dropped > 0 {
+		t.State.Record.Stalled = true
+	}
+	return record, dropped
 }
 
-// Resolve applies a policy to the overdue slots, and returns the record of any that it drops.
-func (t *Trigger) Resolve(policy misfire.Policy, reason string, now jobstore.Instant) (jobstore.Misfire, bool) {
+// Resolve applies a policy to the overdue slots, and returns their record and how many it has dropped.
+func (t *Trigger) Resolve(policy misfire.Policy, reason string, now jobstore.Instant) (jobstore.Misfire, int64) {
 	if t.NextSlot == 0 || t.State.Awaiting != 0 || t.StartsAt() > now {
-		return jobstore.Misfire{}, false
+		return jobstore.Misfire{}, 0
 	}
 	decision := policy.Resolve(t.Timeline, t.Cursor(), now.Time())
 	t.MoveTo(decision.Cursor)
 	return t.record(decision.Missed, reason, policy.String(), now)
 }
 
-// Drop gives up every slot through an instant, and returns their record if there are any.
-func (t *Trigger) Drop(through jobstore.Instant, reason string, now jobstore.Instant) (jobstore.Misfire, bool) {
+// Drop gives up every slot through an instant, and returns their record and how many they are.
+func (t *Trigger) Drop(through jobstore.Instant, reason string, now jobstore.Instant) (jobstore.Misfire, int64) {
 	if t.NextSlot == 0 || t.State.Awaiting != 0 || t.NextSlot > through {
-		return jobstore.Misfire{}, false
+		return jobstore.Misfire{}, 0
 	}
 	if t.Err != nil { // the stored slot is all that is known
 		slot := t.NextSlot.Time()
@@ -80,16 +87,16 @@ func (t *Trigger) Drop(through jobstore.Instant, reason string, now jobstore.Ins
 	return t.record(dropped, reason, "", now)
 }
 
-func (t *Trigger) record(span trigger.Span, reason, detail string, now jobstore.Instant) (jobstore.Misfire, bool) {
+func (t *Trigger) record(span trigger.Span, reason, detail string, now jobstore.Instant) (jobstore.Misfire, int64) {
 	if span.Count == 0 {
-		return jobstore.Misfire{}, false
+		return jobstore.Misfire{}, 0
 	}
 	first := jobstore.InstantOf(span.First)
 	if t.State.Missed == nil {
 		t.State.Missed = &Missed{First: first}
 	}
 	if t.State.Record == nil || t.State.Record.Reason != reason {
-		t.State.Record = &OpenRecord{Missed{First: first}, reason}
+		t.State.Record = &OpenRecord{Missed: Missed{First: first}, Reason: reason}
 	}
 	t.State.Missed.Count += span.Count
 	open := t.State.Record
@@ -98,7 +105,7 @@ func (t *Trigger) record(span trigger.Span, reason, detail string, now jobstore.
 		ID: DeriveID(t.Incarnation, int64(open.First)), Kind: t.Kind, Job: t.Job, Trigger: t.Key,
 		First: open.First, Last: jobstore.InstantOf(span.Last), Count: open.Count,
 		Reason: reason, Detail: detail, Recorded: now,
-	}, true
+	}, span.Count
 }
 
 // DelayScan spaces out the scanner's visits to a trigger that is still overdue, in step with how long

@@ -13,7 +13,8 @@ import (
 type NodeSpec struct {
 	Name     string           `json:"name"`
 	Started  jobstore.Instant `json:"started"`
-	Kinds    []string         `json:"kinds,omitempty"` // sorted
+	Kinds    []string         `json:"kinds,omitempty"`   // sorted
+	Private  []string         `json:"private,omitempty"` // the kinds of which it takes only jobs that it declares
 	Labels   []string         `json:"labels,omitempty"`
 	Workers  int              `json:"workers"`
 	Lease    time.Duration    `json:"lease"`
@@ -63,14 +64,31 @@ func (n *NodeSpec) Suits(kind string, job *Job) bool {
 	if job == nil || job.Kind != kind {
 		return n.Polls(kind, nil, "")
 	}
-	return n.Polls(kind, job.Options.Labels, job.State.OnlyVersion)
+	return n.Polls(kind, job.Options.Labels, job.State.Audience)
 }
 
 // Polls reports whether the node polls the queue that Route gives for the same arguments.
-func (n *NodeSpec) Polls(kind string, labels []string, version string) bool {
-	_, handled := slices.BinarySearch(n.Kinds, kind)
-	return handled && n.HasLabels(labels) && (version == "" || version == n.Version)
+func (n *NodeSpec) Polls(kind string, labels []string, audience string) bool {
+	return n.Handles(kind) && n.HasLabels(labels) && slices.Contains(n.Audiences(kind), audience)
 }
+
+// Handles reports whether the node has a handler for a kind.
+func (n *NodeSpec) Handles(kind string) bool {
+	_, handled := slices.BinarySearch(n.Kinds, kind)
+	return handled
+}
+
+// Audiences returns the audiences that the node is in. For a private kind they are its manifest's, for the
+// jobs that every live version declares, and its version's, for the others. Otherwise it is everyone's.
+func (n *NodeSpec) Audiences(kind string) []string {
+	if slices.Contains(n.Private, kind) {
+		return []string{ManifestAudience(n.Manifest), n.Version}
+	}
+	return []string{""}
+}
+
+// ManifestAudience is the audience of the nodes that hold any version of a manifest.
+func ManifestAudience(name string) string { return "/" + name }
 
 // HasLabels reports whether the node has every one of the labels.
 func (n *NodeSpec) HasLabels(labels []string) bool {

@@ -45,13 +45,13 @@ func (b Band) queue(parts ...string) jobstore.Queue {
 	return b.First + jobstore.Queue(uint64(Hash(parts...))%bandSize)
 }
 
-// Route is the queue for work of a kind that needs a node with the sorted labels and, if version is
-// set, with that version of its manifest.
-func Route(kind string, labels []string, version string) jobstore.Queue {
-	if len(labels) == 0 && version == "" {
+// Route is the queue for work of a kind that needs a node with the sorted labels and, if it is
+// set, in the audience.
+func Route(kind string, labels []string, audience string) jobstore.Queue {
+	if len(labels) == 0 && audience == "" {
 		return Routes.queue(kind)
 	}
-	return Routes.queue(kind, version, Key(labels...))
+	return Routes.queue(kind, audience, Key(labels...))
 }
 
 // JobLane is the lane in which a job's firings exclude each other.

@@ -29,16 +29,18 @@ type acquirer struct {
 	turn       int64
 	misses     int // acquisitions in a row that found what was due locked
 	reconciled time.Time
-	uncertain  bool // a claim may have been stored without the node hearing of it
+	// most is the size of a batch. It shrinks when one fails, which may be for its size or for one bad row.
+	most      int
+	uncertain bool // a claim may have been stored without the node hearing of it
 }
 
 // queue is one that the node polls.
 type queue struct {
 	jobstore.Front
-	kind    string // empty for the inbox
-	labels  []string
-	version string
-	served  int64 // the turn in which it was last taken from
+	kind     string // empty for the inbox
+	labels   []string
+	audience string
+	served   int64 // the turn in which it was last taken from
 	// The node has left the front, which was due at declinedDue, to its peers since declinedAt.
 	declinedDue jobstore.Instant
 	declinedAt  time.Time
@@ -47,7 +49,7 @@ type queue struct {
 func (q *queue) due() jobstore.Instant { return min(q.Trigger, q.Run) }
 
 func newAcquirer(n *Node) *acquirer {
-	return &acquirer{Node: n, stopped: make(chan struct{}), reconciled: time.Now(), claims: engine.Acquirer{
+	return &acquirer{Node: n, stopped: make(chan struct{}), reconciled: time.Now(), most: engine.PageSize, claims: engine.Acquirer{
 		Engine: n.quick, Spec: &n.spec, Window: n.Window,
 		Options: func(kind string) *model.JobSpec { return cmp.Or(n.Kinds[kind].Defaults, &model.JobSpec{}) },
 		Accepts: func(kind, job string) bool {
@@ -62,6 +64,7 @@ func (a *acquirer) loop(ctx context.Context) {
 	a.repeat(ctx, loopAcquire, a.wakeAcquire, 0, func(ctx context.Context) (time.Duration, error) {
 		draining := a.draining.Load()
 		// Reconciling here, between acquisitions, means that no claim is on its way meanwhile.
+		reconciled := a.reconciled
 		err := a.reconcileIfDue(ctx)
 		if draining {
 			stop()
@@ -70,6 +73,9 @@ func (a *acquirer) loop(ctx context.Context) {
 			return min(a.Poll, a.CheckIn), err
 		}
 		wait, err := a.step(ctx)
+		if errors.Is(err, errIdle) && a.reconciled != reconciled {
+			err = nil // the database works, though the node is too busy to need it
+		}
 		a.backlog = a.backlog && (err == nil || errors.Is(err, errIdle))
 		a.work.setBacklog(a.backlog)
 		return min(wait, a.CheckIn), err
@@ -81,7 +87,7 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 	const gather = 2 * time.Millisecond
 	want := 1
 	if a.backlog {
-		want = min(a.Workers, engine.PageSize)
+		want = min(a.Workers, a.most)
 	}
 	free := a.work.awaitWorkers(ctx, want, gather)
 	if free == 0 {
@@ -91,23 +97,25 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 	epoch, ok := a.work.mayAcquire()
 	if current := a.roster.Load(); !ok || current == nil || current.standby != 0 || len(a.Kinds) == 0 {
 		a.backlog = false
-		return a.Poll, nil
+		return a.Poll, errIdle
 	}
 	if !a.backlog || time.Since(a.peeked) > a.Window {
 		if err := a.peek(ctx); err != nil {
 			return 0, err
 		}
 	}
-	request, queues, wait, err := a.plan(ctx, min(free, engine.PageSize))
+	request, queues, wait, err := a.plan(ctx, min(free, a.most))
 	if a.backlog = false; err != nil || len(queues) == 0 || a.draining.Load() {
 		return wait, err
 	}
 	request.Uptime = a.uptime.Sample()
 	haul, err := a.claims.Acquire(ctx, request)
 	if err != nil {
-		a.uncertain = true
+		a.turn++
+		a.uncertain, a.most, queues[0].served = true, max(1, request.Workers/8), a.turn
 		return 0, err
 	}
+	a.most = min(2*a.most, engine.PageSize)
 	a.work.take(haul, epoch)
 	return a.learn(haul, queues), nil
 }
@@ -151,13 +159,9 @@ func (a *acquirer) listQueues(routes *[][]string) []*queue {
 	}
 	queues := []*queue{{Front: jobstore.Front{Queue: model.Inbox(a.ID)}}}
 	for _, kind := range a.spec.Kinds {
-		versions := []string{""}
-		if a.Kinds[kind].Private && a.Manifest != nil {
-			versions = append(versions, a.spec.Version)
-		}
-		for _, version := range versions {
+		for _, audience := range a.spec.Audiences(kind) {
 			for _, labels := range labelSets {
-				queues = append(queues, &queue{Front: jobstore.Front{Queue: model.Route(kind, labels, version)}, kind: kind, labels: labels, version: version})
+				queues = append(queues, &queue{Front: jobstore.Front{Queue: model.Route(kind, labels, audience)}, kind: kind, labels: labels, audience: audience})
 			}
 		}
 	}

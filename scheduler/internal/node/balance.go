@@ -28,7 +28,7 @@ func (a *acquirer) allowance(ctx context.Context, q *queue, limit int, room map[
 	if q.declinedDue == q.due() && time.Since(q.declinedAt) > 2*a.Poll {
 		return limit, nil
 	}
-	polls := func(peer *model.Node) bool { return peer.Is.Polls(q.kind, q.labels, q.version) }
+	polls := func(peer *model.Node) bool { return peer.Is.Polls(q.kind, q.labels, q.audience) }
 	share, err := a.claims.Share(ctx, jobstore.Range{Queue: q.Queue, From: q.due(), To: now.Add(a.Window), Limit: limit}, polls, now)
 	if share == 0 && q.declinedDue != q.due() {
 		q.declinedDue, q.declinedAt = q.due(), time.Now()

@@ -76,7 +76,7 @@ func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings 
 			continue
 		}
 		tasks = append(tasks, t)
-		endings = append(endings, engine.Ending{Run: t.Run, Result: t.result, Options: t.Options, InCallerTx: t.inCallerTx})
+		endings = append(endings, engine.Ending{Run: t.Run, Result: t.result, Options: t.Options, Doubtful: t.inCallerTx || t.sharedRow || t.strikes > 0})
 	}
 	clear(w.results[len(rest):])
 	w.results = rest

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/quartzite/quartzite/scheduler/internal/clock"
@@ -16,6 +17,8 @@ type lease struct {
 	// epoch changes whenever contact lapses. The node may have been given up meanwhile, so it starts
 	// nothing that it claimed in an earlier one.
 	epoch int
+	// regained is closed when contact is made.
+	regained chan struct{}
 }
 
 // margin is how long before a run can be taken away its handler is cancelled.
@@ -47,6 +50,9 @@ func (w *workload) renew(sent time.Duration) (restored bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	restored = !w.inContact && w.epoch > 0
+	if !w.inContact {
+		close(w.regained)
+	}
 	w.acknowledged, w.inContact = sent, true
 	return restored
 }
@@ -57,17 +63,18 @@ func (w *workload) enforce() time.Duration {
 	uptime := w.node.uptime.Sample()
 	w.mu.Lock()
 	silence, cutOff := uptime-w.acknowledged, false
-	next := w.node.Lease - w.margin() - silence
+	// Timers stand still while the machine is suspended, hence the bound.
+	next := min(w.node.Lease-w.margin()-silence, w.node.CheckIn)
 	if w.lapsed(uptime) {
-		if cutOff, next = w.inContact, w.node.CheckIn; cutOff {
-			w.inContact = false
+		if cutOff, next = w.inContact, math.MaxInt64; cutOff {
+			w.inContact, w.regained = false, make(chan struct{})
 			w.epoch++
 		}
 		for _, t := range w.held {
 			if left := t.Patience(w.acknowledged, w.node.Lease) - w.margin() - silence; left <= 0 {
 				t.stop(model.ErrNoContact)
 			} else {
-				next = min(next, left)
+				next = min(next, left, w.node.CheckIn)
 			}
 		}
 	}
@@ -78,10 +85,30 @@ func (w *workload) enforce() time.Duration {
 	return next
 }
 
+// contact returns a channel that is closed once the node is in contact again, or nil if it is.
+func (w *workload) contact() chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.inContact {
+		return nil
+	}
+	return w.regained
+}
+
+// awaitContact blocks while the node is cut off, for loops that can do nothing meanwhile.
+func (w *workload) awaitContact(ctx context.Context) {
+	if regained := w.contact(); regained != nil {
+		clock.Wait(ctx, math.MaxInt64, regained)
+	}
+}
+
 // watchLease never touches the database, so nothing can keep it from cancelling in time.
 func (n *Node) watchLease(ctx context.Context) {
-	// Timers stand still while the machine is suspended, hence the bound.
-	for clock.Sleep(ctx, min(n.work.enforce(), n.CheckIn)) {
-		continue
+	for ctx.Err() == nil {
+		if wait := n.work.enforce(); wait == math.MaxInt64 {
+			n.work.awaitContact(ctx)
+		} else {
+			clock.Sleep(ctx, wait)
+		}
 	}
 }

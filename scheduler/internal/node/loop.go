@@ -128,8 +128,10 @@ func (n *Node) logReport(report *engine.Report) {
 		n.Logger.Warn("more runs did not succeed", "count", troubled-most)
 	}
 	if len(report.Misfires) > 0 {
-		first := report.Misfires[0]
-		n.Logger.Warn("slots missed", "triggers", len(report.Misfires), "trigger", first.Trigger, "job", first.Job,
-			"reason", first.Reason, "slots", first.Count)
+		n.misfireLog.Do(func() {
+			first := report.Misfires[0]
+			n.Logger.Warn("slots missed; see the list of misfires for all", "triggers", len(report.Misfires), "trigger", first.Trigger,
+				"job", first.Job, "reason", first.Reason, "slots", first.Count)
+		})
 	}
 }

@@ -3,7 +3,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/catalog"
@@ -81,15 +82,18 @@ type Node struct {
 	// quick is for the transactions that firing waits for; slow is for bulk work.
 	quick, slow *engine.Engine
 
-	work    *workload
-	trouble troubles
-	roster  atomic.Pointer[roster]
-	routes  atomic.Pointer[[][]string] // the sets of labels that jobs require and this node has
-	tallies tallies
+	work       *workload
+	trouble    troubles
+	roster     atomic.Pointer[roster]
+	routes     atomic.Pointer[[][]string] // the sets of labels that jobs require and this node has
+	tallies    tallies
+	misfireLog rate.Sometimes
 
-	started  atomic.Bool
-	draining atomic.Bool
-	ready    chan struct{}
+	started    atomic.Bool
+	draining   atomic.Bool
+	ready      chan struct{}
+	drainEnded context.Context
+	endDrain   context.CancelFunc
 
 	wakeAcquire, wakeRecover, wakeManifest, wakeCheckIn clock.Signal
 }
@@ -102,12 +106,14 @@ func New(store jobstore.Store, config Config) *Node {
 		spec: model.NodeSpec{
 			Name: config.Name, Kinds: slices.Sorted(maps.Keys(config.Kinds)), Labels: config.Labels, Workers: config.Workers, Lease: config.Lease,
 		},
-		uptime:      clock.NewUptime(),
+		uptime: clock.NewUptime(), misfireLog: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 		wakeAcquire: clock.NewSignal(), wakeRecover: clock.NewSignal(), wakeManifest: clock.NewSignal(), wakeCheckIn: clock.NewSignal(),
 	}
+	n.spec.Private = slices.DeleteFunc(slices.Clone(n.spec.Kinds), func(kind string) bool { return !config.Kinds[kind].Private })
 	if config.Manifest != nil {
 		n.spec.Manifest, n.spec.Version = config.Manifest.Name, config.Manifest.Hash
 	}
+	n.drainEnded, n.endDrain = context.WithCancel(context.Background())
 	n.Logger = config.Logger.With("node", n.ID)
 	reader := model.NewReader()
 	newEngine := func(timeout time.Duration) *engine.Engine {
@@ -221,41 +227,6 @@ func (n *Node) register(ctx context.Context, d *engine.Desk) error {
 	}
 	if err := catalog.Sync(ctx, d, n.Manifest); err != nil {
 		return fmt.Errorf("manifest %q: %w", n.Manifest.Name, err)
-	}
-	return nil
-}
-
-// drain lets handlers finish, cancels those that do not, and returns how many results are not stored.
-func (n *Node) drain(ctx context.Context, acquirer *acquirer) int {
-	n.draining.Store(true)
-	n.changed(Draining)
-	n.wakeCheckIn.Raise()
-	n.wakeAcquire.Raise()
-	deadline := time.Now().Add(n.Drain)
-	select {
-	case <-acquirer.stopped:
-	case <-time.After(n.Drain):
-	}
-	// Long enough for a handler to wind up, and short enough for a 30 s termination grace period.
-	grace := min(n.Lease, 5*time.Second) * 4 / 5
-	if !n.work.await(ctx, time.Until(deadline), (*workload).idle) {
-		n.work.cancelAll(model.ErrShutdown)
-		n.work.await(ctx, grace, (*workload).idle)
-		n.work.giveUp()
-	}
-	n.work.await(ctx, max(time.Until(deadline), grace), (*workload).empty)
-	return n.work.holding()
-}
-
-func (n *Node) leave(ctx context.Context, unstored int) error {
-	defer n.changed(Stopped)
-	ctx, cancel := context.WithTimeout(ctx, min(n.Lease, 2*time.Second))
-	defer cancel()
-	if err := cmp.Or(n.quick.Leave(ctx), n.storeTallies(ctx)); err != nil {
-		n.Logger.Warn("could not leave the cluster; the other nodes will notice within a lease", "error", err)
-	}
-	if unstored > 0 {
-		return fmt.Errorf("stopped with the results of %d runs not stored; other nodes will recover them", unstored)
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type watch struct {
 func newRecoverer(n *Node) *recoverer { return &recoverer{Node: n} }
 
 func (r *recoverer) step(ctx context.Context) (time.Duration, error) {
+	r.work.awaitContact(ctx)
 	current, wait := r.roster.Load(), r.Lease
 	if current == nil {
 		return wait, nil

@@ -22,7 +22,8 @@ type Task struct {
 	// The workload's mutex guards the rest.
 	hasWorker  bool
 	ended      bool
-	inCallerTx bool
+	inCallerTx bool // the handler has completed the run in its own transaction
+	sharedRow  bool // the handler has locked the run in its own transaction
 	started    time.Time
 	stopBy     time.Time // when the handler was, or will be, told to stop
 	cancel     context.CancelCauseFunc
@@ -41,13 +42,21 @@ func (t *Task) startedAt() jobstore.Instant {
 	return t.clock.At(t.started)
 }
 
+// Join returns the engine with which the handler writes in its own transaction.
+func (t *Task) Join(tx jobstore.CallerTx) *engine.Engine {
+	t.work.mu.Lock()
+	defer t.work.mu.Unlock()
+	t.sharedRow = true
+	return t.work.node.slow.Join(tx)
+}
+
 // CompleteIn ends the run as a success inside the handler's own transaction.
 func (t *Task) CompleteIn(ctx context.Context, tx jobstore.CallerTx, log string) error {
 	t.work.mu.Lock()
 	t.inCallerTx = true
 	t.work.mu.Unlock()
 	result := model.Result{Outcome: model.Succeeded, Started: t.startedAt(), Ended: t.clock.At(time.Now()), Log: log}
-	return t.work.node.slow.Join(tx).CompleteInTx(ctx, t.Claim(), result)
+	return t.Join(tx).CompleteInTx(ctx, t.Claim(), result)
 }
 
 func (t *Task) run() {
@@ -71,7 +80,7 @@ func (t *Task) begin(cancel context.CancelCauseFunc) bool {
 	w, now := t.work, time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if t.epoch != w.epoch || w.lapsed(w.node.uptime.At(now)) {
+	if w.shut || t.epoch != w.epoch || w.lapsed(w.node.uptime.At(now)) {
 		w.report(t, model.Result{})
 	}
 	if t.ended {

@@ -20,6 +20,7 @@ func (n *Node) startUpkeep(ctx context.Context, loops *sync.WaitGroup) {
 		next := func() time.Duration { return interval/2 + rand.N(interval/2+1) }
 		loops.Go(func() {
 			n.repeat(ctx, loop, signal, next(), func(ctx context.Context) (time.Duration, error) {
+				n.work.awaitContact(ctx)
 				current := n.roster.Load()
 				if _, inContact := n.work.mayAcquire(); !inContact || current == nil {
 					return n.CheckIn, errIdle

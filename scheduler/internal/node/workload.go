@@ -26,6 +26,7 @@ type workload struct {
 	kinds   map[string]*kindLoad
 	results []*Task // ended and not yet stored
 	backlog bool    // the acquirer has more to bring
+	shut    bool    // the drain is over
 	lease
 
 	// wantFree is how many free workers the acquirer is waiting for, or zero.
@@ -58,7 +59,7 @@ func (k *kindLoad) turn(uptime time.Duration) {
 func newWorkload(n *Node) *workload {
 	w := &workload{
 		node: n, idleWorkers: make(chan *Task), done: make(chan struct{}),
-		held: map[jobstore.Claim]*Task{}, kinds: map[string]*kindLoad{},
+		held: map[jobstore.Claim]*Task{}, kinds: map[string]*kindLoad{}, lease: lease{regained: make(chan struct{})},
 		freed: clock.NewSignal(), resultsDue: clock.NewSignal(), progress: clock.NewSignal(),
 	}
 	for name, kind := range n.Kinds {
@@ -207,24 +208,6 @@ func (w *workload) report(t *Task, result model.Result) {
 	w.results = append(w.results, t)
 	if len(w.results) == 1 || len(w.results) == engine.PageSize || w.active == 0 || t.isUrgent() {
 		w.resultsDue.Raise()
-	}
-}
-
-// cancelAll cancels every handler, and keeps those that have not started from starting.
-func (w *workload) cancelAll(cause error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, t := range w.held {
-		t.stop(cause)
-	}
-}
-
-// giveUp hands back the runs whose handlers have ignored their cancellation.
-func (w *workload) giveUp() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, t := range w.held {
-		w.report(t, model.Result{Outcome: model.HandedBack, Started: t.startedAt(), Error: model.ErrShutdown.Error() + ", and the handler did not return"})
 	}
 }
 
