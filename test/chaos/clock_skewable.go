@@ -1,0 +1,7 @@
+//go:build unix && wallclock
+
+package main
+
+import "time"
+
+func init() { wallOffset = &time.WallOffset }
