@@ -92,6 +92,8 @@ func (r *Recorder) Listen(event scheduler.Event) {
 	switch e := event.(type) {
 	case scheduler.RunEnded:
 		r.runEnded(&e.Run)
+	case scheduler.Misfired:
+		r.missed.WithLabelValues(r.kindLabel(e.Misfire.Kind), string(e.Misfire.Reason)).Add(float64(e.Added))
 	case scheduler.LockReleased:
 		r.lockWait.Observe(e.Waited.Seconds())
 		r.lockHold.Observe(e.Held.Seconds())
