@@ -77,6 +77,8 @@ func New(client *scheduler.Client, config Config) (http.Handler, error) {
 		h.config.AllowedHosts = append(h.config.AllowedHosts, name)
 	}
 	h.routeAPI()
+	h.routePages()
+	h.routeSignIn()
 	return h, nil
 }
 
@@ -100,9 +102,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	if _, pattern := h.public.Handler(r); pattern != "" {
 		h.public.ServeHTTP(w, r)
-		return
+	} else if h.isSignInLink(r) {
+		h.signInByLink(w, r)
+	} else {
+		h.serveByRole(w, r)
 	}
-	h.serveByRole(w, r)
 }
 
 // admit makes the checks that do not depend on who is asking.

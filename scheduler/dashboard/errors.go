@@ -72,12 +72,11 @@ func (h *handler) problemOf(r *http.Request, err error) problem {
 
 func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p := h.problemOf(r, err)
-	h.writeJSON(w, r, p.Status, p)
-}
-
-func (h *handler) turnAway(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	h.fail(w, r, errNoToken)
+	if isAPI(r) {
+		h.writeJSON(w, r, p.Status, p)
+		return
+	}
+	h.render(w, r, p.Status, page{template: "error", Title: http.StatusText(p.Status), Data: p})
 }
 
 func invalid(what, format string, args ...any) error {

@@ -45,6 +45,13 @@ func decodeQuery[T any](r *http.Request, into *T) error {
 	return decodeValues(values, into)
 }
 
+func decodeForm[T any](r *http.Request, into *T) error {
+	if err := r.ParseForm(); err != nil {
+		return bodyError(err)
+	}
+	return decodeValues(r.PostForm, into)
+}
+
 // decodeBody reads one JSON value, whatever the Content-Type. An empty body leaves the zero value.
 func decodeBody[T any](r *http.Request, into *T) error {
 	text, err := io.ReadAll(r.Body)

@@ -1,0 +1,175 @@
+package dashboard
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/quartzite/quartzite/scheduler"
+)
+
+const (
+	pageRows  = 50
+	panelRows = 10
+)
+
+type triggersView struct {
+	listing[scheduler.Trigger]
+	States []scheduler.TriggerState
+}
+
+func (h *handler) triggersPage(r *http.Request) (page, error) {
+	filter := scheduler.TriggerFilter{Limit: pageRows}
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return page{}, err
+	}
+	list, err := h.listTriggers(r, filter)
+	return page{template: "triggers", Title: "Triggers", Section: "Triggers", Live: true, Data: triggersView{list, []scheduler.TriggerState{
+		scheduler.TriggerActive, scheduler.TriggerWaiting, scheduler.TriggerPaused, scheduler.TriggerBroken, scheduler.TriggerEnded, scheduler.TriggerRetired,
+	}}}, err
+}
+
+// history is the latest records of one trigger or job.
+type history struct {
+	Runs     listing[scheduler.RunRecord]
+	Misfires listing[scheduler.Misfire]
+}
+
+func (h *handler) historyOf(r *http.Request, job, trigger string) (out history, err error) {
+	if out.Runs, err = h.listRuns(r, runFilter{Job: job, Trigger: trigger, Limit: panelRows}); err != nil {
+		return out, err
+	}
+	out.Misfires, err = h.listMisfires(r, scheduler.MisfireFilter{Job: job, Trigger: trigger, Limit: panelRows})
+	return out, err
+}
+
+type triggerView struct {
+	Key         string
+	Trigger     *scheduler.Trigger // nil if only its records are left
+	Explanation scheduler.Explanation
+	Slots       []time.Time
+	history
+}
+
+func (h *handler) triggerPage(r *http.Request) (page, error) {
+	ctx, triggers, zone := r.Context(), h.client.Triggers(), time.UTC
+	view := triggerView{Key: r.URL.Query().Get("key")}
+	stored, err := triggers.Get(ctx, view.Key)
+	if err == nil {
+		view.Trigger, zone = &stored, stored.Schedule.Location()
+		view.Slots, err = triggers.Preview(ctx, view.Key, defaultSlots)
+	}
+	if err != nil && !errors.Is(err, scheduler.ErrNotFound) {
+		return page{}, err
+	}
+	at, err := parseTime("time", r.URL.Query().Get("at"), zone)
+	if err != nil {
+		return page{}, err
+	}
+	if view.Explanation, err = triggers.Explain(ctx, view.Key, at); err != nil {
+		return page{}, err
+	}
+	view.history, err = h.historyOf(r, "", view.Key)
+	return page{template: "trigger", Title: view.Key, Section: "Triggers", Live: true, Data: view}, err
+}
+
+func (h *handler) jobsPage(r *http.Request) (page, error) {
+	filter := scheduler.JobFilter{Limit: pageRows}
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return page{}, err
+	}
+	list, err := h.listJobs(r, filter)
+	return page{template: "jobs", Title: "Jobs", Section: "Jobs", Data: list}, err
+}
+
+type jobView struct {
+	scheduler.Job
+	Triggers listing[scheduler.Trigger]
+	history
+}
+
+func (h *handler) jobPage(r *http.Request) (p page, err error) {
+	var view jobView
+	if view.Job, err = h.client.Jobs().Get(r.Context(), r.URL.Query().Get("key")); err != nil {
+		return p, err
+	}
+	if view.Triggers, err = h.listTriggers(r, scheduler.TriggerFilter{Job: view.Key, Limit: panelRows}); err != nil {
+		return p, err
+	}
+	view.history, err = h.historyOf(r, view.Key, "")
+	return page{template: "job", Title: view.Key, Section: "Jobs", Live: true, Data: view}, err
+}
+
+type runsView struct {
+	listing[scheduler.RunRecord]
+	States []scheduler.RunState
+}
+
+func (h *handler) runsPage(r *http.Request) (page, error) {
+	filter := runFilter{Limit: pageRows}
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return page{}, err
+	}
+	if slices.Equal(filter.States, []scheduler.RunState{"failures"}) {
+		filter.States = slices.DeleteFunc(scheduler.RunStates(), func(s scheduler.RunState) bool { return !s.IsFailure() })
+	}
+	list, err := h.listRuns(r, filter)
+	return page{template: "runs", Title: "Runs", Section: "Runs", Live: filter.After == "", Data: runsView{list, scheduler.RunStates()}}, err
+}
+
+type runView struct {
+	scheduler.RunRecord // the last attempt
+	Attempts            []scheduler.RunRecord
+	Earlier             int // how many attempts are not shown
+}
+
+func (h *handler) runPage(r *http.Request) (page, error) {
+	attempts, err := h.client.Runs().Attempts(r.Context(), r.URL.Query().Get("id"))
+	if err != nil {
+		return page{}, err
+	}
+	slices.Reverse(attempts)
+	view := runView{attempts[0], attempts[:min(len(attempts), pageRows)], max(0, len(attempts)-pageRows)}
+	return page{template: "run", Title: "Run of " + cmp.Or(view.Trigger, view.Job), Section: "Runs", Live: !view.State.IsFinal(), Data: view}, nil
+}
+
+type misfiresView struct {
+	listing[scheduler.Misfire]
+	Reasons []scheduler.MisfireReason
+}
+
+func (h *handler) misfiresPage(r *http.Request) (page, error) {
+	filter := scheduler.MisfireFilter{Limit: pageRows}
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return page{}, err
+	}
+	list, err := h.listMisfires(r, filter)
+	return page{template: "misfires", Title: "Misfires", Section: "Misfires", Live: filter.After == "", Data: misfiresView{list, []scheduler.MisfireReason{
+		scheduler.MissedLate, scheduler.MissedOverlap, scheduler.MissedPaused, scheduler.MissedChanged, scheduler.MissedDeleted, scheduler.MissedJoin,
+	}}}, err
+}
+
+func (h *handler) calendarsPage(r *http.Request) (page, error) {
+	filter := byName{Limit: pageRows}
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return page{}, err
+	}
+	list, err := h.listCalendars(r, filter)
+	return page{template: "calendars", Title: "Calendars", Section: "Calendars", Data: list}, err
+}
+
+type nodesView struct {
+	Nodes []scheduler.NodeInfo
+	Locks listing[scheduler.LockInfo]
+}
+
+func (h *handler) nodesPage(r *http.Request) (p page, err error) {
+	var view nodesView
+	if view.Nodes, err = h.client.Nodes().List(r.Context()); err != nil {
+		return p, err
+	}
+	view.Locks, err = h.listLocks(r, byName{After: r.URL.Query().Get("after"), Limit: pageRows})
+	return page{template: "nodes", Title: "Nodes", Section: "Nodes", Live: true, Data: view}, err
+}
