@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
@@ -11,7 +12,8 @@ import (
 )
 
 // Client defines, controls and inspects a cluster from any process. It needs no handlers, holds nothing
-// that needs closing, and is safe for concurrent use. It never migrates the database.
+// that needs closing, and is safe for concurrent use. It never migrates the database, but checks the
+// schema when it is first used.
 //
 // A call that writes several things stores all of them or none. A listing is read a page at a time as it
 // is iterated, so it is not a snapshot, and it ends after its first error.
@@ -21,7 +23,8 @@ type Client struct {
 	logger   *slog.Logger
 	events   *events
 	// own is the engine outside any caller's transaction.
-	own *engine.Engine
+	own   *engine.Engine
+	given jobstore.Store
 }
 
 // ClientConfig sets up a client. Its zero value is right for production.
@@ -40,10 +43,27 @@ func NewClient(store jobstore.Store, config ClientConfig) (*Client, error) {
 	if err := checkStore(store); err != nil {
 		return nil, err
 	}
-	c := &Client{engine: engine.New(store), metadata: config.Metadata, logger: cmp.Or(config.Logger, slog.Default())}
+	c := &Client{engine: engine.New(&verifiedStore{Store: store}), given: store, metadata: config.Metadata, logger: cmp.Or(config.Logger, slog.Default())}
 	c.events = newEvents(config.Listeners, c.logger)
 	c.own, c.engine.Publish = c.engine, c.events.Committed
 	return c, nil
+}
+
+// verifiedStore checks the server and the schema before its first use. A caller's transaction goes without,
+// since the check would need a second connection, which the caller's pool may not have.
+type verifiedStore struct {
+	jobstore.Store
+	verified atomic.Bool
+}
+
+func (s *verifiedStore) Do(ctx context.Context, access jobstore.Access, fn func(context.Context, jobstore.Tx) error) error {
+	if !s.verified.Load() {
+		if err := s.Verify(ctx); err != nil {
+			return err
+		}
+		s.verified.Store(true)
+	}
+	return s.Store.Do(ctx, access, fn)
 }
 
 // WithTx returns a view of the client that works inside the caller's transaction on the scheduler's

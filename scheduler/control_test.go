@@ -120,6 +120,7 @@ func TestBackfillRunsPastSlotsInOrder(t *testing.T) {
 			assert.Equal(t, id, run.FireID)
 			assert.Equal(t, scheduler.OriginBackfill, run.Origin)
 			assert.Equal(t, grid.Add(time.Duration(i-5)*time.Hour), run.ScheduledAt)
+			assert.Equal(t, run.ScheduledAt.Add(-time.Hour), run.Previous)
 		}
 		assert.Equal(t, grid.Add(time.Hour), getTrigger(t, r, "t").Status.Next)
 		_, err = r.Triggers().Backfill(ctx, "t", grid.AddDate(-20, 0, 0), grid, scheduler.FireOptions{})

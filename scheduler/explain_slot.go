@@ -10,7 +10,6 @@ import (
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
-	"github.com/quartzite/quartzite/trigger"
 )
 
 // slotAt explains the trigger's last slot at or before an instant.
@@ -78,13 +77,7 @@ func (e *explainer) gridSlot(at jobstore.Instant) jobstore.Instant {
 		return 0
 	}
 	timeline.Calendar = nil
-	for back := 10 * time.Millisecond; back < 30*366*24*time.Hour; back *= 4 {
-		for first := range timeline.StoredSlots(e.stored.Cursor(), at.Add(-back).Time(), at.Time()) {
-			last, _ := timeline.KeepLast(trigger.Cursor{Next: first, Anchor: e.stored.Cursor().Anchor}, at.Time(), 1)
-			return jobstore.InstantOf(cmp.Or(last.Next, first))
-		}
-	}
-	return 0
+	return jobstore.InstantOf(timeline.LastSlot(e.stored.Cursor(), at.Time()))
 }
 
 func (e *explainer) excludes(slot jobstore.Instant) bool {

@@ -61,7 +61,7 @@ func (l Locks) do(ctx context.Context, name string, options LockOptions, wait bo
 	if err := options.check(names); err != nil {
 		return false, err
 	}
-	key := heldLocks{l.c.own.Store}
+	key := heldLocks{l.c.given}
 	held, _ := ctx.Value(key).(map[string]heldLock)
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return held[name].scope != nil && held[name].scope.Err() == nil })
 	if len(missing) == 0 {

@@ -19,3 +19,16 @@ func (t Timeline) StoredSlots(c Cursor, from, to time.Time) iter.Seq[time.Time] 
 	}
 	return t.Slots(from, to)
 }
+
+// LastSlot returns the last of [Timeline.StoredSlots] at or before a time and within 20 years of it, or the zero time.
+func (t Timeline) LastSlot(c Cursor, at time.Time) time.Time {
+	for back := 10 * time.Millisecond; back < 80*366*24*time.Hour; back *= 4 {
+		for first := range t.StoredSlots(c, at.Add(-back), at) {
+			if last, _ := t.KeepLast(Cursor{Next: first, Anchor: c.Anchor}, at, 1); !last.Next.IsZero() {
+				return last.Next
+			}
+			return first
+		}
+	}
+	return time.Time{}
+}

@@ -70,7 +70,7 @@ func (e *Engine) Backfill(ctx context.Context, key string, from, to time.Time, o
 			lane = job.Options.Lane(job.Key, key)
 		}
 		ids, source := make([]model.FireID, len(slots)), model.NewSource()
-		var previous jobstore.Instant
+		previous := jobstore.InstantOf(t.Timeline.LastSlot(t.Cursor(), from.Add(-time.Microsecond)))
 		for i, slot := range slots {
 			run := d.order(t.NewRun(source, slot, previous, job), model.OriginBackfill, order)
 			run.Due -= jobstore.Instant(len(slots) - i) // keeps them in order
