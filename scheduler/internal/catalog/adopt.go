@@ -16,8 +16,6 @@ import (
 // that the ledger notes, and only held triggers are ever replaced or dropped. Its line outlives the trigger,
 // so that one which was resumed, fired and went is not taken for new.
 
-const ledgerTable = jobstore.Mutexes
-
 // The outcomes of adopting, besides Resumed.
 const (
 	Stored  = "stored"
@@ -113,7 +111,7 @@ func (a *adopter) readLedger(ctx context.Context) error {
 		return err
 	}
 	prefix := model.Key(a.offer.Source, "")
-	return a.EachEntry(ctx, ledgerTable, jobstore.EntryFilter{Page: jobstore.Page{Prefix: prefix}}, func(entries []jobstore.Entry) error {
+	return a.EachEntry(ctx, jobstore.Adoptions, jobstore.EntryFilter{Page: jobstore.Page{Prefix: prefix}}, func(entries []jobstore.Entry) error {
 		for _, entry := range entries {
 			// A line that cannot be read holds nothing, which is the safe reading.
 			a.ledger[strings.TrimPrefix(entry.Key, prefix)], _ = model.Decode[ledgerLine](entry.Value)
@@ -132,10 +130,10 @@ func (a *adopter) writeLedger(ctx context.Context) error {
 			struck = append(struck, key)
 		}
 	}
-	if err := a.Entries(ledgerTable).Delete(ctx, struck); err != nil {
+	if err := a.Entries(jobstore.Adoptions).Delete(ctx, struck); err != nil {
 		return err
 	}
-	return a.Entries(ledgerTable).Put(ctx, lines)
+	return a.Entries(jobstore.Adoptions).Put(ctx, lines)
 }
 
 func (a *adopter) line(subject, key string) (line ledgerLine, known bool) {

@@ -198,8 +198,11 @@ func (a *adopter) holdOrResume(t *model.Trigger, pausedInSource bool, pauses mod
 	case pausedInSource && !inPausedGroup:
 		t.State.Pause = pausedSince(pause, a.Now, a.pausedReason())
 	default:
-		t.State.Pause = nil
-		a.Resume(t, false, pauses)
+		if t.State.Pause = nil; t.NextSlot < a.Now {
+			a.Resume(t, false, pauses)
+		} else {
+			a.place(t) // an interval that starts at this instant has missed nothing
+		}
 		a.enter(Trigger, t.Key, ledgerLine{})
 		if pauses.Hold(a.Job(t.Job), t.Key) != 0 {
 			a.report(Trigger, t.Key, Stored, "its job or group is paused")

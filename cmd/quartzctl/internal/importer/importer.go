@@ -8,4 +8,6 @@ import (
 )
 
 // Commands returns the subcommands of "quartzctl import".
-func Commands(*cli.Env) []*cobra.Command { return nil }
+func Commands(env *cli.Env) []*cobra.Command {
+	return []*cobra.Command{quartzCommand(env), xmlCommand(env), crontabCommand(env)}
+}
