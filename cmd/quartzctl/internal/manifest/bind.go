@@ -83,7 +83,7 @@ func setScalar(n *yaml.Node, out reflect.Value) error {
 	word := strings.ToLower(strings.TrimSpace(n.Value))
 	switch out.Kind() {
 	case reflect.String:
-		if n.Style&yaml.TaggedStyle != 0 && n.ShortTag() != "!!str" {
+		if n.Tag == "!" || n.Style&yaml.TaggedStyle != 0 && n.ShortTag() != "!!str" {
 			return fmt.Errorf("YAML reads %.40q as a tag; put text that starts with ! in quotes", n.Tag)
 		}
 		out.SetString(n.Value)

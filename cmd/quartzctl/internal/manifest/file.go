@@ -156,7 +156,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Marshal returns the file as YAML. It checks nothing: [Parse] the result for that.
+// Marshal returns the file as YAML, without the fields that are zero. It checks nothing: [Parse] the result for that.
 func (f *File) Marshal() ([]byte, error) {
 	return yaml.Dump(f, yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
 }

@@ -64,10 +64,11 @@ func (f *File) locate(err error, byName map[string]*Job) error {
 			at = &job.Triggers[i].place
 		}
 	}
-	blamed := ""
-	for field := range at.lines {
-		if len(field) > len(blamed) && strings.Contains(fault.Err.Error(), " "+strings.ReplaceAll(field, "_", " ")) {
-			blamed = field
+	// The field that the message names first is the likeliest.
+	message, blamed := fault.Err.Error(), ""
+	for _, field := range slices.Sorted(maps.Keys(at.lines)) {
+		if before, _, named := strings.Cut(message, " "+strings.ReplaceAll(field, "_", " ")); named {
+			message, blamed = before, field
 		}
 	}
 	return at.Errorf(blamed, "%w", fault.Err)
@@ -87,13 +88,13 @@ func (j *Job) options() (scheduler.JobOptions, error) {
 		limitErr = j.Errorf("limit", "limit: it must be at least 1; for no limit, write overlap: allow")
 	}
 	return scheduler.JobOptions{
-		Description: j.Description, Overlap: scheduler.Overlap(overlap), Limit: j.Limit,
-		Timeout: time.Duration(j.Timeout), MaxAttempts: attempts, Backoff: time.Duration(j.Backoff), MaxBackoff: time.Duration(j.MaxBackoff),
-		AtMostOnce: j.AtMostOnce, Patience: time.Duration(j.Patience),
-		Shards: j.Shards, Broadcast: j.Broadcast, Labels: j.Labels, Sticky: j.Sticky, StickyKey: j.StickyKey,
-		After: j.After, On: scheduler.FollowOn(on), JoinTimeout: time.Duration(j.JoinTimeout),
-	}, cmp.Or(overlapErr, onErr, attemptsErr, limitErr, j.refuseZero("backoff", j.Backoff), j.refuseZero("max_backoff", j.MaxBackoff),
-		j.refuseZero("join_timeout", j.JoinTimeout))
+			Description: j.Description, Overlap: scheduler.Overlap(overlap), Limit: j.Limit,
+			Timeout: time.Duration(j.Timeout), MaxAttempts: attempts, Backoff: time.Duration(j.Backoff), MaxBackoff: time.Duration(j.MaxBackoff),
+			AtMostOnce: j.AtMostOnce, Patience: time.Duration(j.Patience),
+			Shards: j.Shards, Broadcast: j.Broadcast, Labels: j.Labels, Sticky: j.Sticky, StickyKey: j.StickyKey,
+			After: j.After, On: scheduler.FollowOn(on), JoinTimeout: time.Duration(j.JoinTimeout),
+		}, cmp.Or(overlapErr, onErr, attemptsErr, limitErr, j.refuseZero("backoff", j.Backoff), j.refuseZero("max_backoff", j.MaxBackoff),
+			j.refuseZero("join_timeout", j.JoinTimeout))
 }
 
 // refuseZero is for the durations of which the library takes 0 to mean its default.

@@ -151,10 +151,14 @@ func (t *Trigger) parseSchedule(field, dialect string, zone *time.Location) (tri
 	case "cron":
 		return cronDialects[dialect](t.Cron), nil
 	case "every":
-		if len(t.given("from", "to", "days")) == 0 {
-			return trigger.Parse("every " + t.Every)
+		every := t.Every
+		if d := new(Duration); d.UnmarshalText([]byte(every)) == nil {
+			every = time.Duration(*d).String()
 		}
-		text := fmt.Sprintf("every %s from %s to %s", t.Every, cmp.Or(t.From, "00:00"), cmp.Or(t.To, "23:59:59"))
+		if len(t.given("from", "to", "days")) == 0 {
+			return trigger.Parse("every " + every)
+		}
+		text := fmt.Sprintf("every %s from %s to %s", every, cmp.Or(t.From, "00:00"), cmp.Or(t.To, "23:59:59"))
 		if t.has("days") {
 			text += " on " + strings.Join(t.Days, ",")
 		}

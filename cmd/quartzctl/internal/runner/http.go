@@ -54,10 +54,6 @@ type call struct {
 }
 
 func (c *call) run(ctx context.Context, run *scheduler.RunInfo) error {
-	return c.send(ctx, run, run.Output())
-}
-
-func (c *call) send(ctx context.Context, run *scheduler.RunInfo, log io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL.String(), strings.NewReader(c.Body))
 	if err != nil {
 		return c.failure(ctx, err)
@@ -83,9 +79,9 @@ func (c *call) send(ctx context.Context, run *scheduler.RunInfo, log io.Writer) 
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
 	body, err := io.ReadAll(io.LimitReader(response.Body, readBytes))
 	text := hideSecrets(c.Request, string(body))
-	fmt.Fprintf(log, "%s\n%s", status, text[:min(len(text), keptBytes)])
+	fmt.Fprintf(run.Output(), "%s\n%s", status, text[:min(len(text), keptBytes)])
 	if len(text) > keptBytes || err != nil {
-		fmt.Fprint(log, "\n[the rest of the response is not kept]")
+		fmt.Fprint(run.Output(), "\n[the rest of the response is not kept]")
 	}
 	switch {
 	case code/100 == 2:
@@ -124,7 +120,9 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	case next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther:
 		return refusedRedirect(fmt.Sprintf("would turn the %s into a GET (HTTP %d)", first.Method, next.Response.StatusCode))
 	}
-	if next.Header.Del("Referer"); !slices.ContainsFunc(append(via[1:len(via):len(via)], next), func(r *http.Request) bool { return !sameServer(first.URL, r.URL) }) {
+	next.Header.Del("Referer")
+	elsewhere := func(r *http.Request) bool { return !sameServer(first.URL, r.URL) }
+	if !elsewhere(next) && !slices.ContainsFunc(via, elsewhere) {
 		return nil
 	}
 	if next.ContentLength > 0 {
