@@ -90,6 +90,9 @@ type Tx interface {
 	// Token returns a number greater than any that an earlier committed transaction got.
 	Token(ctx context.Context) (int64, error)
 
+	// RaiseTokens makes every later token greater than floor, for a cluster that has moved here.
+	RaiseTokens(ctx context.Context, floor int64) error
+
 	Queues() Queues
 	Jobs() Jobs
 	Triggers() Triggers

@@ -26,6 +26,14 @@ type Explanation struct {
 
 func explanation(cause, text string, fix ...string) Explanation { return Explanation{cause, text, fix} }
 
+// about returns the arguments of a command that names a key, which may itself look like a flag.
+func about(noun, verb, key string, flags ...string) []string {
+	if strings.HasPrefix(key, "-") {
+		return slices.Concat([]string{noun, verb}, flags, []string{"--", key})
+	}
+	return append([]string{noun, verb, key}, flags...)
+}
+
 // Explain says where a trigger stands and what, if anything, keeps it from firing. With a time that is not
 // zero, it says what became of the trigger's last slot at or before that time. It also answers for a trigger
 // that is no longer stored, as long as its records are.
@@ -84,13 +92,13 @@ func (e *explainer) present(ctx context.Context) (Explanation, error) {
 	case TriggerRetired:
 		return explanation("retired", "It is retired: no running version of its manifest declares it or its job. Declare it again to resume it."), nil
 	case TriggerBroken:
-		return explanation("broken", fmt.Sprintf("It cannot be used as it is stored: %s. Store it again, or delete it.", e.status.Problem), "triggers", "show", e.key), nil
+		return explanation("broken", fmt.Sprintf("It cannot be used as it is stored: %s. Store it again, or delete it.", e.status.Problem), about("triggers", "show", e.key)...), nil
 	case TriggerPaused:
 		return e.paused(), nil
 	case TriggerWaiting:
 		return e.heldUp(ctx)
 	case TriggerEnded:
-		return e.withLastOutcome(ctx, explanation("ended", "It has ended: its schedule has no slot left.", "triggers", "fire", e.key))
+		return e.withLastOutcome(ctx, explanation("ended", "It has ended: its schedule has no slot left.", about("triggers", "fire", e.key)...))
 	}
 	obstacle, late := e.whyNotTaken(t.Kind, e.Job(t.Job)), e.now.Sub(t.StartsAt())
 	switch {
@@ -119,10 +127,10 @@ func (e *explainer) withLastOutcome(ctx context.Context, present Explanation) (E
 
 func (e *explainer) paused() Explanation {
 	pause := e.status.Pause
-	subject, fix := "It", []string{"triggers", "resume", pause.Key}
+	subject, fix := "It", about("triggers", "resume", pause.Key)
 	switch {
 	case pause.Subject == "job":
-		subject, fix = fmt.Sprintf("Its job, %s,", pause.Key), []string{"jobs", "resume", pause.Key}
+		subject, fix = fmt.Sprintf("Its job, %s,", pause.Key), about("jobs", "resume", pause.Key)
 	case pause.Subject == "group" && pause.Key == "":
 		subject, fix = "Everything", []string{"triggers", "resume", "--all"}
 	case pause.Subject == "group":
@@ -199,7 +207,7 @@ func (c cluster) whyNotTaken(kind string, job *model.Job) Explanation {
 	case len(suitable) == 0:
 		return explanation("no-node", "no live node has it in its manifest", "nodes", "list")
 	case len(available) == 0:
-		return explanation("no-node", "every node that could take it is on standby or stopping", "nodes", "resume", suitable[0].ID)
+		return explanation("no-node", "every node that could take it is on standby or stopping", about("nodes", "resume", suitable[0].ID)...)
 	case !slices.ContainsFunc(available, func(n model.Node) bool { return n.Now.Busy < n.Is.Workers }):
 		return explanation("workers-full", "all workers are busy on every node that could take it", "runs", "list", "--state", "running")
 	}

@@ -92,7 +92,7 @@ func (e *explainer) backfill(first, last time.Time) []string {
 	if e.stored == nil {
 		return nil
 	}
-	return []string{"triggers", "backfill", e.key, "--from", first.In(e.zone).Format(time.RFC3339Nano), "--to", last.In(e.zone).Format(time.RFC3339Nano)}
+	return about("triggers", "backfill", e.key, "--from", first.In(e.zone).Format(time.RFC3339Nano), "--to", last.In(e.zone).Format(time.RFC3339Nano))
 }
 
 func (e *explainer) missedSlot(slot jobstore.Instant, m Misfire) Explanation {
@@ -140,7 +140,7 @@ func (e *explainer) unrecordedSlot(slot jobstore.Instant) Explanation {
 	case slot == 0:
 		return explanation("no-slot", "The schedule has no slot at or before that time.")
 	case e.excludes(slot):
-		return explanation("excluded", fmt.Sprintf("The slot at %s is excluded by the calendar %s.", when, e.stored.Calendar), "calendars", "show", e.stored.Calendar)
+		return explanation("excluded", fmt.Sprintf("The slot at %s is excluded by the calendar %s.", when, e.stored.Calendar), about("calendars", "show", e.stored.Calendar)...)
 	case e.stored.NextSlot != 0 && slot >= e.stored.NextSlot:
 		return Explanation{}
 	case e.stored.LastSlot == 0 || slot < e.stored.Anchor:

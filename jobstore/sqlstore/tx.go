@@ -67,6 +67,10 @@ func (t *tx) Token(ctx context.Context) (token int64, err error) {
 	return token, err
 }
 
+func (t *tx) RaiseTokens(ctx context.Context, floor int64) error {
+	return t.run(ctx, func(session dialect.Session) error { return session.RaiseTokens(ctx, floor) })
+}
+
 func (t *tx) Queues() jobstore.Queues { return queues{t} }
 
 func (t *tx) Jobs() jobstore.Jobs { return jobs{byText(t, jobLayout)} }

@@ -61,6 +61,10 @@ func testToken(s *suite) {
 			last = token
 		})
 	}
+	floor := last + 1_000_000
+	s.write(func(tx jobstore.Tx) { s.ok(tx.RaiseTokens(s.ctx, floor)) })
+	s.write(func(tx jobstore.Tx) { s.ok(tx.RaiseTokens(s.ctx, 1)) })
+	s.write(func(tx jobstore.Tx) { assert.Greater(s, got(tx.Token(s.ctx)).in(s), floor) })
 }
 
 func testRollback(s *suite) {

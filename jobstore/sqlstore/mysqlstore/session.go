@@ -85,6 +85,10 @@ func (s *session) Token(ctx context.Context) (int64, error) {
 	return token, err
 }
 
+func (s *session) RaiseTokens(ctx context.Context, floor int64) error {
+	return s.Query(ctx, dialect.Query{SQL: `INSERT IGNORE INTO quartz_tokens (id) VALUES (@floor)`, Params: dialect.Params{"floor": floor}}, nil)
+}
+
 func (s *session) trimTokens(ctx context.Context, newest int64) error {
 	old := dialect.Vector{Name: "id"}
 	err := s.Query(ctx, dialect.Query{

@@ -138,6 +138,10 @@ func (s *session) Token(ctx context.Context) (token int64, err error) {
 	return token, err
 }
 
+func (s *session) RaiseTokens(ctx context.Context, floor int64) error {
+	return s.Query(ctx, dialect.Query{SQL: `SELECT setval('quartz_tokens', greatest(nextval('quartz_tokens'), @floor))`, Params: dialect.Params{"floor": floor}}, nil)
+}
+
 func (s *session) Query(ctx context.Context, query dialect.Query, each func(dialect.Row)) error {
 	query, each = s.places.watch(query, each)
 	return s.run(ctx, request{Statement: syntax.Render(s.Prefix, query), each: each, planAfresh: query.Filters()})

@@ -64,6 +64,10 @@ func (s *session) Token(ctx context.Context) (token int64, err error) {
 	return token, err
 }
 
+func (s *session) RaiseTokens(ctx context.Context, floor int64) error {
+	return s.Query(ctx, dialect.Query{SQL: `UPDATE quartz_tokens SET latest = max(latest, @floor)`, Params: dialect.Params{"floor": floor}}, nil)
+}
+
 // Query renders the statement once it has a connection, so that {now} is not stale after a wait.
 func (s *session) Query(ctx context.Context, query dialect.Query, each func(dialect.Row)) error {
 	return s.run(ctx, each == nil, func(ctx context.Context, c *conn) error {

@@ -21,14 +21,15 @@ type acquirer struct {
 	// stopped is closed once a draining node has made its last claim.
 	stopped chan struct{}
 
-	queues     []*queue
-	routeSets  *[][]string
-	clock      jobstore.Clock
-	peeked     time.Time
-	backlog    bool // the last acquisition left work behind
-	turn       int64
-	misses     int // acquisitions in a row that found what was due locked
-	reconciled time.Time
+	queues      []*queue
+	routeSets   *[][]string
+	clock       jobstore.Clock
+	peeked      time.Time
+	backlog     bool // the last acquisition left work behind
+	turn        int64
+	misses      int // acquisitions in a row that found what was due locked
+	reconciled  time.Time
+	claimFailed time.Time // zero once a later claim has succeeded
 	// most is the size of a batch. It shrinks when one fails, which may be for its size or for one bad row.
 	most      int
 	uncertain bool // a claim may have been stored without the node hearing of it
@@ -76,6 +77,9 @@ func (a *acquirer) loop(ctx context.Context) {
 		if errors.Is(err, errIdle) && a.reconciled != reconciled {
 			err = nil // the database works, though the node is too busy to need it
 		}
+		if err == nil && time.Since(a.claimFailed) < a.Lease {
+			err = errIdle // reading works, which says nothing of whether claiming does
+		}
 		a.backlog = a.backlog && (err == nil || errors.Is(err, errIdle))
 		a.work.setBacklog(a.backlog)
 		return min(wait, a.CheckIn), err
@@ -112,10 +116,13 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 	haul, err := a.claims.Acquire(ctx, request)
 	if err != nil {
 		a.turn++
+		a.claimFailed = time.Now()
 		a.uncertain, a.most, queues[0].served = true, max(1, request.Workers/8), a.turn
 		return 0, err
 	}
-	a.most = min(2*a.most, engine.PageSize)
+	if haul.Rows > 0 {
+		a.most, a.claimFailed = min(2*a.most, engine.PageSize), time.Time{}
+	}
 	a.work.take(haul, epoch)
 	return a.learn(haul, queues), nil
 }

@@ -30,7 +30,7 @@ func (n *Node) startUpkeep(ctx context.Context, loops *sync.WaitGroup) {
 			})
 		})
 	}
-	every("sweep", n.Lease, nil, func(ctx context.Context, r *roster) error { return n.slow.Sweep(ctx, r.nodes, r.now()) })
+	every("sweep", n.Lease, nil, func(ctx context.Context, r *roster) error { return n.quick.Sweep(ctx, r.nodes, r.now()) })
 	every("misfire scan", 2*n.Lease, nil, n.scanMisfires)
 	every("tally", 2*n.Lease, nil, func(ctx context.Context, _ *roster) error { return n.storeTallies(ctx) })
 	pruner := &engine.Pruner{Engine: n.slow, Retention: n.Retention, Rest: rest}

@@ -8,8 +8,8 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"runtime/debug"
 	"runtime/pprof"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,7 +32,9 @@ type args struct {
 type bench struct {
 	settings
 	url     string
-	workers int // zero for the default
+	nodeURL string
+	extra   []scheduler.Handler // of other kinds
+	workers int                 // zero for the default
 	store   jobstore.Store
 	client  *scheduler.Client
 	db      *sql.DB
@@ -48,14 +50,23 @@ func newBench(ctx context.Context, url string, s settings, zeroConfig bool) *ben
 	}
 	check(b.store.Migrate(ctx))
 	b.client, b.db = must(scheduler.NewClient(b.store, scheduler.ClientConfig{})), must(dbtest.Open(url))
-	for i := range s.kinds {
-		b.kind = append(b.kind, scheduler.NewKind[args](fmt.Sprint("noop-", i)))
+	b.makeKinds(s.kinds)
+	if b.nodeURL = url; s.delay > 0 {
+		b.nodeURL = relay(url, pass, delayed(s.delay))
 	}
 	for len(b.pad) < s.argBytes {
 		b.pad += rand.Text()
 	}
 	return b
 }
+
+func (b *bench) makeKinds(n int) {
+	for i := len(b.kind); i < n; i++ {
+		b.kind = append(b.kind, scheduler.NewKind[args](fmt.Sprint("noop-", i)))
+	}
+}
+
+func dueNow(int) (trigger.Schedule, time.Time) { return trigger.At(time.Now()), time.Time{} }
 
 // load stores n triggers in batches, and returns how many it stored a second.
 func (b *bench) load(ctx context.Context, n int, schedule func(i int) (trigger.Schedule, time.Time)) float64 {
@@ -79,6 +90,7 @@ func (b *bench) load(ctx context.Context, n int, schedule func(i int) (trigger.S
 	}
 	rate := float64(n) / time.Since(start).Seconds()
 	b.analyze(ctx)
+	debug.FreeOSMemory() // what loading used is not the nodes'
 	return math.Round(rate)
 }
 
@@ -96,7 +108,10 @@ func (b *bench) startNodes(ctx context.Context, observe func(*scheduler.Run[args
 	if b.profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(b.profile))))
 	}
-	config := scheduler.Config{Workers: b.workers, Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))}
+	config := scheduler.Config{Workers: b.workers, Handlers: b.extra}
+	if b.history > 0 {
+		config.Retention.Successes = 4 * time.Second // so that pruning starts at once, and never stops
+	}
 	for _, kind := range b.kind {
 		config.Handlers = append(config.Handlers, kind.Handle(func(_ context.Context, run *scheduler.Run[args]) error {
 			observe(run)
@@ -107,20 +122,20 @@ func (b *bench) startNodes(ctx context.Context, observe func(*scheduler.Run[args
 	}
 	var starting sync.WaitGroup
 	for range b.nodes {
-		starting.Go(func() {
-			node := must(scheduler.NewNode(b.nodeStore(ctx), config))
-			go func() { check(node.Run(ctx)) }()
-			<-node.Ready()
-		})
+		starting.Go(func() { b.startNode(ctx, config) })
 	}
 	starting.Wait()
 }
 
-func (b *bench) nodeStore(ctx context.Context) jobstore.Store {
-	if strings.HasPrefix(b.url, "sqlite:") { // one writer, as River has
-		return b.store
+func (b *bench) startNode(ctx context.Context, config scheduler.Config) {
+	store := b.store // on SQLite the nodes share one writer, as River's do
+	if !strings.HasPrefix(b.url, "sqlite:") {
+		store = must(urlstore.Open(ctx, b.nodeURL))
 	}
-	return must(urlstore.Open(ctx, b.url))
+	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	node := must(scheduler.NewNode(store, config))
+	go func() { check(node.Run(ctx)) }()
+	<-node.Ready()
 }
 
 // awaitResults returns when n handlers have returned and every result is stored.
@@ -131,28 +146,6 @@ func (b *bench) awaitResults(ctx context.Context, n int) {
 		}
 	}
 }
-
-// lateness collects delays, from any goroutine.
-type lateness struct {
-	mu     sync.Mutex
-	delays []time.Duration
-}
-
-func (l *lateness) add(delay time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.delays = append(l.delays, delay)
-}
-
-func (l *lateness) report(into figures) figures {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	slices.Sort(l.delays)
-	into["late_p50_ms"], into["late_p99_ms"] = milliseconds(l.delays[len(l.delays)/2]), milliseconds(l.delays[len(l.delays)*99/100])
-	return into
-}
-
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func (b *bench) separateClient(ctx context.Context) *scheduler.Client {
 	return must(scheduler.NewClient(must(urlstore.Open(ctx, b.url)), scheduler.ClientConfig{}))

@@ -28,6 +28,8 @@ type figures map[string]float64
 
 var workloads = map[string]func(*bench, context.Context, int) figures{
 	"burst": (*bench).burst, "steady": (*bench).steady, "wake": (*bench).wake,
+	"idle": (*bench).idle, "backlog": (*bench).backlog, "shards": (*bench).shards, "limited": (*bench).limited, "locks": (*bench).locks,
+	"manifest": (*bench).manifest, "scan": (*bench).scan, "calls": (*bench).calls,
 }
 
 func main() {
@@ -41,7 +43,7 @@ func main() {
 	flags.DurationVar(&s.handler, "handler", 0, "how long handlers sleep")
 	flags.DurationVar(&s.delay, "delay", 0, "round-trip delay to add between the nodes and the database")
 	flags.IntVar(&s.stored, "stored", 0, "triggers to store first that are not due")
-	flags.IntVar(&s.history, "history", 0, "history rows to store first, half of them past their retention")
+	flags.IntVar(&s.history, "history", 0, "history rows to store first, which the nodes then prune")
 	flags.StringVar(&s.overdue, "overdue", "", "store 200,000 overdue triggers first that are `paused, unhandled or limited`")
 	flags.StringVar(&s.profile, "cpuprofile", "", "write a CPU profile of the nodes to this `file`")
 	if len(os.Args) < 5 || workloads[os.Args[3]] == nil {
@@ -53,6 +55,7 @@ func main() {
 
 	ctx := context.Background()
 	b := newBench(ctx, url, s, system == "quartzite-default")
+	b.storeBallast(ctx)
 	measured := workloads[workload](b, ctx, n)
 	pprof.StopCPUProfile()
 	fmt.Printf(`{"system":%q,"workload":%q,"n":%d,%s`+"\n", system, workload, n, must(json.Marshal(measured))[1:])

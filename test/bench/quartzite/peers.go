@@ -15,11 +15,11 @@ import (
 // The workloads that the peers run too.
 
 func (b *bench) burst(ctx context.Context, n int) figures {
-	scheduled := b.load(ctx, n, func(int) (trigger.Schedule, time.Time) { return trigger.At(time.Now()), time.Time{} })
+	scheduled := b.load(ctx, n, dueNow)
 	start := time.Now()
-	b.startNodes(ctx, func(*scheduler.Run[args]) {})
+	b.startNodes(ctx, ignore)
 	b.awaitResults(ctx, n)
-	return figures{"scheduled_per_s": scheduled, "fires_per_s": math.Round(float64(n) / time.Since(start).Seconds())}
+	return figures{"scheduled_per_s": scheduled, "fires_per_s": perSecond(n, start)}
 }
 
 func (b *bench) steady(ctx context.Context, n int) figures {
@@ -40,7 +40,7 @@ func (b *bench) steady(ctx context.Context, n int) figures {
 	before := b.fired.Load()
 	time.Sleep(observed)
 	rate := float64(b.fired.Load()-before) / observed.Seconds()
-	return late.report(figures{"scheduled_per_s": scheduled, "fires_per_s": math.Round(rate)})
+	return late.report(figures{"scheduled_per_s": scheduled, "fires_per_s": math.Round(rate), "resident_mb": residentMB()})
 }
 
 func (b *bench) wake(ctx context.Context, n int) figures {

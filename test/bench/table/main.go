@@ -51,13 +51,14 @@ func printTable(b *bench, chosen []row) error {
 		return fmt.Errorf("find the checkout: %w", err)
 	}
 	b.script = filepath.Join(strings.TrimSpace(string(root)), "test", "bench", "run")
+	b.rows = chosen
 	defer b.stop()
 
 	fmt.Println(header)
 	var failures error
 	for _, r := range chosen {
 		var line string
-		measured, err := b.measure(ctx, contest{r.engine, r.workload, r.ours, r.peer})
+		measured, err := b.measure(ctx, contest{r.engine, r.workload})
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,11 +18,10 @@ import (
 
 const cacheBytes = 1 << 30
 
-// A contest is what a row runs. Rows that differ only in their figure share one.
+// A contest is one workload on one database. The drivers of all its rows take turns, so each is measured once.
 type contest struct {
-	engine     dbtest.Engine
-	workload   string
-	ours, peer driver
+	engine   dbtest.Engine
+	workload string
 }
 
 // A bench runs contests, on one server at a time so that no other works in the background.
@@ -29,6 +29,7 @@ type bench struct {
 	script  string
 	runs    int
 	timeout time.Duration
+	rows    []row
 
 	engine dbtest.Engine
 	server *dbtest.Server
@@ -44,10 +45,7 @@ func (b *bench) measure(ctx context.Context, c contest) (results, error) {
 	}
 	measured := results{}
 	for range b.runs {
-		for _, d := range []driver{c.ours, c.peer} {
-			if d == noPeer {
-				continue
-			}
+		for _, d := range b.drivers(c) {
 			run, err := b.runOnce(ctx, c.workload, d)
 			if err != nil {
 				return nil, fmt.Errorf("%s %s %d: %w", d.system, c.workload, d.n, err)
@@ -57,6 +55,17 @@ func (b *bench) measure(ctx context.Context, c contest) (results, error) {
 	}
 	b.done[c] = measured
 	return measured, nil
+}
+
+func (b *bench) drivers(c contest) (drivers []driver) {
+	for _, r := range b.rows {
+		for _, d := range []driver{r.ours, r.peer} {
+			if (contest{r.engine, r.workload}) == c && d != noPeer && !slices.Contains(drivers, d) {
+				drivers = append(drivers, d)
+			}
+		}
+	}
+	return drivers
 }
 
 func (b *bench) serve(ctx context.Context, engine dbtest.Engine) (err error) {
@@ -92,7 +101,7 @@ func (b *bench) runOnce(ctx context.Context, workload string, d driver) (figures
 	if err := errors.Join(err, limited.Err(), b.server.DropDatabase(ctx, url)); err != nil {
 		return nil, err
 	}
-	log.Printf("%s %s", b.engine, line)
+	log.Printf("%s %s %s", b.engine, d.flags, line)
 	return parseFigures(line)
 }
 

@@ -76,6 +76,7 @@ type Broadcaster interface {
 type Session interface {
 	Clock(ctx context.Context) (jobstore.Clock, error)
 	Token(ctx context.Context) (int64, error)
+	RaiseTokens(ctx context.Context, floor int64) error
 
 	// Query calls each, which may be nil, for every row.
 	Query(ctx context.Context, query Query, each func(Row)) error
