@@ -23,6 +23,9 @@ const (
 // ErrReported makes a command exit with ExitFailure and no message, since its output has said why.
 var ErrReported = errors.New("failed")
 
+// onlyHolds annotates a command that does nothing but hold others.
+const onlyHolds = "only-holds"
+
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
@@ -44,7 +47,8 @@ func (e *Env) Prepare(root *cobra.Command) {
 		switch {
 		case !cmd.Runnable():
 			cmd.Args = cobra.ArbitraryArgs
-			cmd.RunE = helpOrRefuse
+			cmd.RunE, cmd.Annotations = helpOrRefuse, map[string]string{onlyHolds: "true"}
+			cmd.DisableFlagsInUseLine = true
 		case cmd.Name() == "help":
 			cmd.Args = knownTopic
 		}
@@ -125,7 +129,7 @@ func knownTopic(help *cobra.Command, args []string) error {
 }
 
 func mistyped(cmd *cobra.Command) error {
-	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
+	if args := cmd.Flags().Args(); cmd.Annotations[onlyHolds] != "" && len(args) > 0 {
 		return UnknownCommand(cmd, args[0])
 	}
 	return nil
