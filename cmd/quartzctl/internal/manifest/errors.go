@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -78,7 +79,7 @@ func suggest(word string, known iter.Seq[string]) string {
 	if len(word) > longest {
 		return ""
 	}
-	best, least := "", max(2, len(word)/3)+1
+	best, least := "", max(2, utf8.RuneCountInString(word)/3)+1
 	for _, candidate := range slices.Sorted(known) {
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
 		if len(candidate) > 3 && strings.Contains(word, candidate) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,7 +92,7 @@ func syntaxError(err error, text []byte) *Error {
 	if fault.Stage == yaml.ReaderStage {
 		line, hint = 1+bytes.Count(text[:min(fault.Mark.Index, len(text))], []byte("\n")), "; save the file as UTF-8"
 	} else if lines := strings.SplitN(string(text), "\n", line+1); line > 0 && line <= len(lines) {
-		hint = syntaxHint(lines[line-1])
+		hint = syntaxHint(lines[:line])
 	}
 	if from := fault.ContextMark.Line; hint == "" && from > 0 && from != line {
 		hint = fmt.Sprintf(", %s from line %d", fault.ContextMsg, from)
@@ -99,16 +100,23 @@ func syntaxError(err error, text []byte) *Error {
 	return &Error{Line: line, Err: fmt.Errorf("not valid YAML: %s%s", fault.Message, hint)}
 }
 
-// syntaxHint names the usual causes of a line that YAML refuses. It never quotes the line, which may hold a secret.
-func syntaxHint(line string) string {
+// syntaxHint names the usual causes for which YAML refuses the last of some lines. It never quotes one,
+// since it may hold a secret.
+func syntaxHint(lines []string) string {
+	line := lines[len(lines)-1]
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	unbroken := slices.IndexFunc(lines, func(line string) bool {
+		return strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0")
+	})
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "; indent with spaces, not tabs"
-	case strings.ContainsRune(line, '\u00a0'):
-		return "; the line has a no-break space"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
 	case strings.Contains(line, ": *"), strings.Contains(line, ": @"):
 		return "; put text that starts with * or @ in quotes"
+	case unbroken >= 0:
+		return fmt.Sprintf("; line %d has a no-break space where YAML needs a plain one", unbroken+1)
 	}
 	return ""
 }

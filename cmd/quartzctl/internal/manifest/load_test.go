@@ -218,6 +218,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{"name: ops\njobs: []\ncalendars:\n  a: {weekly: SAT, base: a}\n", `:4: calendar "a": base: it makes a cycle`},
 		{"name: ops\njobs: []\ncalendars:\n  a:\n    holiday: [2027-02-30]\n", `:5: calendar "a": holiday: `},
 		{"name: ops\njobs: []\n---\nname: more\n", `:3: a second YAML document`},
+		{"name:\u00a0ops\njobs: []\n", `line 1 has a no-break space`},
 		{"name: ops\n", `:1: the manifest has no jobs`},
 		{"# nothing\n", `jobs.yaml: the file is empty`},
 		{"name: ops\njobs:\n- &loop {<<: *loop}\n", `contains itself`},

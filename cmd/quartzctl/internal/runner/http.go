@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -60,9 +61,7 @@ func (c *call) run(ctx context.Context, run *scheduler.RunInfo) error {
 	}
 	request.Header.Set("User-Agent", "quartzctl")
 	request.Header.Set("Idempotency-Key", run.FireID)
-	for name, values := range c.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, c.Header)
 	request.Host = cmp.Or(c.Header.Get("Host"), request.Host)
 	for _, fact := range facts(run) {
 		if fact.value != "" {

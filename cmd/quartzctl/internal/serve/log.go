@@ -21,7 +21,7 @@ func newLogger(env *cli.Env) *slog.Logger {
 	if env.Terminal {
 		options.TimeFormat = time.TimeOnly
 	}
-	return slog.New(tint.NewHandler(env.Stdout, options))
+	return slog.New(tint.NewTextHandler(env.Stdout, options))
 }
 
 // plainText spells out control characters, of which tint would pass escape sequences on to the terminal.

@@ -122,6 +122,10 @@ func (f *serveFlags) serve(ctx context.Context, env *cli.Env, path string) error
 	})
 }
 
+// echo is how soon the same signal counts as the first once more. Wrappers such as timeout signal both a
+// process and its group.
+const echo = 100 * time.Millisecond
+
 // run keeps the site up until the node has drained, and stops the node if the site fails.
 func run(ctx context.Context, node *scheduler.Node, site *site, logger *slog.Logger, ready func()) error {
 	signals := make(chan os.Signal, 2)
@@ -136,17 +140,22 @@ func run(ctx context.Context, node *scheduler.Node, site *site, logger *slog.Log
 		return node.Run(ctx)
 	})
 	group.Go(func() error { return site.serve(running) })
-	for started, count := node.Ready(), 0; ; {
+	var first os.Signal
+	var firstAt time.Time
+	for started := node.Ready(); ; {
 		select {
 		case <-started:
 			started = nil
 			ready()
-		case <-signals:
-			if count++; count == 2 {
+		case received := <-signals:
+			if first == nil {
+				first, firstAt = received, time.Now()
+				if busy := node.Health().Busy; busy > 0 {
+					logger.Info("waiting for running jobs; interrupt again to stop them", "running", busy)
+				}
+			} else if received != first || time.Since(firstAt) > echo {
 				logger.Warn("stopping the running jobs now")
 				node.EndDrain()
-			} else if busy := node.Health().Busy; count == 1 && busy > 0 {
-				logger.Info("waiting for running jobs; interrupt again to stop them", "running", busy)
 			}
 		case <-running.Done():
 			return group.Wait()
