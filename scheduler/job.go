@@ -48,7 +48,7 @@ type JobOptions struct {
 	Description string `json:"description,omitzero"`
 
 	// Overlap says what a firing does when the job is already running, whatever started either.
-	// The default is OverlapWait.
+	// The default is OverlapWait. Firings that started under OverlapAllow do not count once it is changed.
 	Overlap Overlap `json:"overlap,omitzero"`
 	// Limit is how many firings may run at once in the whole cluster before the others wait or are
 	// skipped. The default is 1.

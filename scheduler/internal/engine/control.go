@@ -178,7 +178,7 @@ func (e *Engine) Stop(ctx context.Context, id model.FireID, abandon bool) error 
 		var endings []Ending
 		for _, run := range runs {
 			switch {
-			case run.Queue == model.Fanned: // it ends with its last part
+			case run.Queue == model.Fanned && len(runs) > 1: // it ends with its last part
 			case !model.Owners.Has(run.Queue):
 				endings = append(endings, Ending{Run: run, Result: model.Result{Outcome: model.Cancelled, Error: model.ErrCancelled.Error()}})
 			case abandon:

@@ -67,9 +67,10 @@ type Run struct {
 	State RunNotes
 }
 
-// ReadRun decodes a row. Notes that cannot be read count as none, so that the run can still end.
+// ReadRun decodes a row. One whose notes cannot be read can still end, and then frees any trigger that awaits it.
 func ReadRun(row *jobstore.Run) Run {
-	notes, _ := Decode[RunNotes](row.Notes)
+	notes, err := Decode[RunNotes](row.Notes)
+	notes.FixedDelay = notes.FixedDelay || err != nil
 	return Run{row, notes}
 }
 

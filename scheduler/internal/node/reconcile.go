@@ -50,7 +50,8 @@ func (w *workload) reconcile(held map[jobstore.Claim]*Task, owned []jobstore.Sea
 		delete(held, seat.Claim)
 	}
 	for claim, t := range held {
-		if t.ended || t.inCallerTx { // the handler's own commit takes the run out of the store too
+		// The handler's own commit takes the run out of the store too, and is no reason to stop it.
+		if t.ended || t.inCallerTx && (t.stopBy.IsZero() || time.Now().Before(t.stopBy)) {
 			continue
 		}
 		// It was abandoned or recovered. Its handler may never return, so its worker is free from now.
