@@ -84,14 +84,14 @@ func ExampleJobs_Fire() {
 	// Output: manual succeeded - reindexed orders
 }
 
-// Each run knows its slot, in the trigger's zone.
+// Each run knows its slot and the one before, in the trigger's zone. The clocks went forward on 31 March.
 func ExampleTriggers_Backfill() {
 	ctx, cluster := newDemo()
 	defer cluster.close()
 	rollUp := scheduler.NewKind[string]("roll-up")
 	cluster.serve(rollUp.Handle(func(_ context.Context, run *scheduler.Run[string]) error {
 		if run.Origin == scheduler.OriginBackfill {
-			fmt.Println(run.ScheduledAt.Format("2 Jan 15:04 MST"))
+			fmt.Println(run.ScheduledAt.Format("2 Jan 15:04 MST"), "covers", run.ScheduledAt.Sub(run.Previous))
 		}
 		return nil
 	}))
@@ -102,9 +102,9 @@ func ExampleTriggers_Backfill() {
 		cluster.wait(fireID)
 	}
 	// Output:
-	// 30 Mar 06:00 CET
-	// 31 Mar 06:00 CEST
-	// 1 Apr 06:00 CEST
+	// 30 Mar 06:00 CET covers 24h0m0s
+	// 31 Mar 06:00 CEST covers 23h0m0s
+	// 1 Apr 06:00 CEST covers 24h0m0s
 }
 
 func ExampleRuns_Retry() {

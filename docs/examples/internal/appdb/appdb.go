@@ -68,7 +68,7 @@ func (db *DB) open(ctx context.Context) (err error) {
 		fromDB, db.Wrap = sqlitestore.FromDB, sqlitestore.Tx
 		db.DB, err = sql.Open("sqlite", path+"?_busy_timeout=30000&_journal_mode=WAL&_txlock=immediate")
 	default:
-		err = errors.New("the database URL must start with postgres://, mysql:// or sqlite:")
+		err = errors.New("the database URL must be postgres://…, mysql://… or sqlite:PATH")
 	}
 	if err != nil {
 		return err
