@@ -3,6 +3,7 @@ package pgstore
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,13 +22,20 @@ type prepared struct {
 	count int
 }
 
-// prepareIfDirect sets up a new connection of the store's own.
+// prepareIfDirect sets up a new connection of the store's own, and steers it once and for all.
 func prepareIfDirect(ctx context.Context, conn *pgx.Conn) error {
 	direct, err := isDirect(ctx, conn.PgConn())
-	if direct {
-		conn.PgConn().CustomData()[preparedKey] = &prepared{names: map[string]string{}}
+	if !direct {
+		return err
 	}
-	return err
+	conn.PgConn().CustomData()[preparedKey] = &prepared{names: map[string]string{}}
+	return conn.PgConn().Exec(ctx, "SELECT "+strings.ReplaceAll(steering, "true", "false")).Close()
+}
+
+// isSteered reports whether a connection is steered for its whole life.
+func isSteered(conn wire) bool {
+	p, ok := conn.(pipeline)
+	return ok && p.conn.CustomData()[preparedKey] != nil
 }
 
 // isDirect reports whether a connection keeps one server process. A pooler makes up the process id

@@ -52,7 +52,11 @@ func (s *session) begin(node string) {
 		s.places = places{}
 	}
 	s.pending = append(s.pending, request{Statement: dialect.Statement{SQL: "BEGIN ISOLATION LEVEL READ COMMITTED"}})
-	s.open(node, ", "+timeouts+", "+steering)
+	if isSteered(s.wire) {
+		s.open(node, ", "+timeouts)
+	} else {
+		s.open(node, ", "+timeouts+", "+steering)
+	}
 }
 
 // join changes no setting of a caller's transaction but the node's mark.
@@ -87,7 +91,7 @@ func (s *session) writer() *dialect.Writer { return syntax.Writer(s.Prefix) }
 
 // run sends a request at once, after those that are pending.
 func (s *session) run(ctx context.Context, r request) error {
-	if s.steered && !s.writing {
+	if s.steered && !s.writing && !isSteered(s.wire) {
 		// The statements of one round trip share an implicit transaction, and so its local settings.
 		s.pending = append(s.pending, request{Statement: dialect.Statement{SQL: "SELECT " + steering}})
 	}
