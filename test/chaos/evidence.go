@@ -48,9 +48,9 @@ func (s *stage) readEvidence(ctx context.Context) (*check.Evidence, error) {
 			r.Fire = fireID(r.Slot, id)
 			return json.Unmarshal([]byte(cmp.Or(details, "{}")), &r.Details)
 		})
-	e.Misfires, errs[2] = readRows(ctx, s.db.DB, "SELECT trigger_key, reason, first_slot, last_slot, slots FROM quartz_misfires",
+	e.Misfires, errs[2] = readRows(ctx, s.db.DB, "SELECT job_key, trigger_key, reason, first_slot, last_slot, slots FROM quartz_misfires",
 		func(rows *sql.Rows, m *check.Misfire) error {
-			return rows.Scan(&m.Trigger, &m.Reason, &m.First, &m.Last, &m.Count)
+			return rows.Scan(&m.Job, &m.Trigger, &m.Reason, &m.First, &m.Last, &m.Count)
 		})
 	e.Effects, errs[3] = readRows(ctx, s.db.DB, "SELECT fire_id, token FROM chaos_effects",
 		func(rows *sql.Rows, effect *check.Effect) error { return rows.Scan(&effect.Fire, &effect.Token) })

@@ -74,9 +74,9 @@ type Details struct {
 
 // Misfire is a stored record of slots that did not fire.
 type Misfire struct {
-	Trigger, Reason string
-	First, Last     ledger.Time
-	Count           int64
+	Job, Trigger, Reason string
+	First, Last          ledger.Time
+	Count                int64
 }
 
 // Effect is a row that a handler wrote in the transaction in which it completed its run.

@@ -146,26 +146,32 @@ func (c *checker) checkParts() {
 	}
 }
 
-// checkFollowers sees that each success of a followed job started one follow-up, and nothing else did.
+// checkFollowers sees that each success of a followed job, and nothing else, led to one follow-up or to one
+// record of why not.
 func (c *checker) checkFollowers() {
-	followed, balance, concerned := map[string]bool{}, map[string]int{}, map[string][]*firing{}
+	followed, owed, concerned := map[string]bool{}, map[slot]int64{}, map[slot][]*firing{}
 	for _, rule := range c.Rules {
 		followed[rule.Follows] = rule.Follows != ""
 	}
+	count := func(job string, f *firing, n int64) {
+		s := slot{job, f.first.Slot}
+		owed[s], concerned[s] = owed[s]+n, append(concerned[s], f)
+	}
 	for _, f := range c.firings {
-		switch {
-		case f.rule.Follows != "":
-			parent := f.first.Details.Parent
-			balance[parent]--
-			concerned[parent] = append(concerned[parent], f)
-		case f.final != nil && f.final.Outcome == succeeded && followed[f.final.Job]:
-			balance[f.id]++
-			concerned[f.id] = append(concerned[f.id], f)
+		if f.rule.Follows != "" {
+			count(f.rule.Follows, f, -1)
+		} else if f.final != nil && f.final.Outcome == succeeded && followed[f.final.Job] {
+			count(f.final.Job, f, 1)
 		}
 	}
-	for parent, missing := range balance {
-		if missing != 0 {
-			c.violate(Slots, concerned[parent], "a success needs exactly one follow-up")
+	for _, m := range c.Misfires {
+		if job := c.Rules[m.Job].Follows; job != "" {
+			owed[slot{job, m.First}] -= m.Count
+		}
+	}
+	for s, n := range owed {
+		if n != 0 {
+			c.violate(Slots, concerned[s], "%s at %s is owed %d follow-ups", s.of, s.at, n)
 		}
 	}
 }

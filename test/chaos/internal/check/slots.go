@@ -7,10 +7,10 @@ import (
 	"github.com/quartzite/quartzite/test/chaos/internal/ledger"
 )
 
-// slot is one instant of one trigger.
+// slot is one instant of a trigger, or of a job that is followed.
 type slot struct {
-	trigger string
-	at      ledger.Time
+	of string
+	at ledger.Time
 }
 
 // account is what became of a slot.
@@ -62,14 +62,14 @@ func (c *checker) checkSlots() {
 			continue
 		}
 		s := slot{f.first.Trigger, f.first.Slot}
-		if f.rule.Delay == 0 && gridOf(s.trigger, s.at) == nil {
-			c.violate(Slots, []*firing{f}, "%s has no slot at %s", s.trigger, s.at)
+		if f.rule.Delay == 0 && gridOf(s.of, s.at) == nil {
+			c.violate(Slots, []*firing{f}, "%s has no slot at %s", s.of, s.at)
 		}
 		accounts[s] = account{firings: append(accounts[s].firings, f)}
-		fired[s.trigger] = append(fired[s.trigger], f)
+		fired[s.of] = append(fired[s.of], f)
 	}
 	for _, m := range c.Misfires {
-		if c.Rules[m.Trigger].Delay > 0 { // a fixed delay has its job's key
+		if rule := c.Rules[m.Job]; rule.Delay > 0 || rule.Follows != "" { // these have no grid
 			continue
 		}
 		var missed []ledger.Time
@@ -87,7 +87,7 @@ func (c *checker) checkSlots() {
 	}
 	for s, a := range accounts {
 		if len(a.firings)+a.misfires > 1 {
-			c.violate(Slots, a.firings, "%s at %s has %d firings and %d misfire records", s.trigger, s.at, len(a.firings), a.misfires)
+			c.violate(Slots, a.firings, "%s at %s has %d firings and %d misfire records", s.of, s.at, len(a.firings), a.misfires)
 		}
 	}
 	for _, grid := range c.Grids {

@@ -71,7 +71,8 @@ func (l Load) Manifest(version int) scheduler.Manifest {
 		jobs = append(jobs, job)
 	}
 	short, long := Work{For: l.Pace / 4}, Work{For: l.Pace}
-	for i, policy := range policies {
+	// What takes turns must not owe a long backlog, or a starved cluster would take long to come to rest.
+	for i, policy := range []misfire.Policy{misfire.FireOnce, misfire.Skip, misfire.FireAll.Within(5 * l.Lease), misfire.FireLast(2)} {
 		add(fenced, fmt.Sprint("exclusive/", i), short, scheduler.JobOptions{}, 2, 2, policy)
 	}
 	add(fenced, "long", Work{For: 3 * l.Lease}, scheduler.JobOptions{}, 1, 2, misfire.FireOnce)
@@ -82,10 +83,10 @@ func (l Load) Manifest(version int) scheduler.Manifest {
 	add(fenced, "sticky", short, scheduler.JobOptions{Sticky: true}, 1, 2, misfire.FireOnce)
 	add(fenced, "sharded", long, scheduler.JobOptions{Shards: 4}, 1, 2, misfire.FireOnce)
 	add(plain, "broadcast", short, scheduler.JobOptions{Broadcast: true}, 1, 4, misfire.FireOnce)
-	add(plain, "retried", Work{Failures: 2}, stubborn, 1, 4, misfire.FireAll)
+	add(plain, "retried", Work{Failures: 2}, stubborn, 1, 10, misfire.FireAll)
 	add(plain, "follower", Work{}, scheduler.JobOptions{After: []string{"sticky"}}, 0, 0, misfire.FireOnce)
 	add(once, "once", long, l.atMostOnce(), 1, 2, misfire.FireOnce)
-	add(transactional, "transactional", short, stubborn, 1, 2, misfire.FireAll)
+	add(transactional, "transactional", short, stubborn, 1, 4, misfire.FireAll)
 	if version == 1 {
 		add(plain, "retiring", short, scheduler.JobOptions{}, 1, 2, misfire.FireOnce)
 	} else {
