@@ -63,7 +63,7 @@ func (s subject) pause() *cobra.Command {
 			})
 		}),
 	}
-	which.addFlags(cmd, "jobs and triggers")
+	which.addPauseFlags(cmd)
 	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells others why")
 	return cmd
 }
@@ -99,7 +99,7 @@ A pause is resumed as it was made: --all ends the pause of everything, and leave
 			})
 		}),
 	}
-	which.addFlags(cmd, "jobs and triggers")
+	which.addPauseFlags(cmd)
 	cmd.Flags().BoolVar(&options.SkipMissed, "skip-missed", false, "drop the slots inside the pause, and record them as misfires")
 	return cmd
 }
@@ -112,7 +112,7 @@ func (s subject) delete() *cobra.Command {
 		Aliases: []string{"rm"},
 		Short:   "Delete " + s.name + "s",
 		Long: "Delete " + s.name + `s, all of those named or none. A job's triggers and state go with it.
-Runs that are already open go on, and are listed. --group and --all ask first.`,
+Runs that are already open go on, and are listed. --group asks first.`,
 		Example: examples("quartzctl NOUN delete reports/daily", "quartzctl NOUN delete --group tenants/42/ --yes"),
 		RunE: s.run(func(ctx context.Context, client *scheduler.Client, keys []string) error {
 			if len(keys) == 0 {

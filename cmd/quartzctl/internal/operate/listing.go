@@ -107,23 +107,31 @@ type selection struct {
 	all   bool
 }
 
-// addFlags also sets the command's check of arguments.
+// addFlags adds --group, and sets the command's check of arguments.
 func (s *selection) addFlags(cmd *cobra.Command, things string) {
 	cmd.Flags().StringVarP(&s.group, "group", "g", "", "all "+things+" whose keys start with `PREFIX`")
-	cmd.Flags().BoolVar(&s.all, "all", false, "all "+things)
 	cmd.Args = func(cmd *cobra.Command, keys []string) error {
-		ways := 0
+		ways, choices := 0, "keys or --group PREFIX"
 		for _, used := range []bool{len(keys) > 0, s.group != "", s.all} {
 			if used {
 				ways++
 			}
 		}
+		if cmd.Flags().Lookup("all") != nil {
+			choices += " or --all"
+		}
 		switch {
 		case s.group == "" && cmd.Flags().Changed("group"):
-			return errors.New("--group is empty; for everything, use --all") // an unset shell variable must not select it
+			return errors.New("--group is empty") // an unset shell variable must not select everything
 		case ways != 1:
-			return errors.New("give either keys, or --group PREFIX, or --all")
+			return errors.New("give either " + choices)
 		}
 		return nil
 	}
+}
+
+// addPauseFlags adds --all too. A paused group holds both jobs and triggers.
+func (s *selection) addPauseFlags(cmd *cobra.Command) {
+	s.addFlags(cmd, "jobs and triggers")
+	cmd.Flags().BoolVar(&s.all, "all", false, "all jobs and triggers")
 }
