@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -37,11 +38,16 @@ func (f actionForm) fireOptions() scheduler.FireOptions {
 	return scheduler.FireOptions{Args: typedArgs(f.Args)}
 }
 
+// typedArgs drops the layout that a form added. It leaves what is not JSON for the client to refuse.
 func typedArgs(text string) json.RawMessage {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
-	return json.RawMessage(text)
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(text)) != nil {
+		return json.RawMessage(text)
+	}
+	return compact.Bytes()
 }
 
 const (

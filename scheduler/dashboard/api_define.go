@@ -63,28 +63,13 @@ func deleteKey(call func(context.Context, ...string) ([]scheduler.RunRecord, err
 	})
 }
 
-// group is a prefix. Everything must be asked for by name, so that a script's empty variable does not select it.
-type group struct {
-	Prefix string `json:"prefix"`
-	All    bool   `json:"all"`
-}
-
-func (g group) check() error {
-	if g.All == (g.Prefix != "") {
-		return invalid("group", "give either a prefix or all")
-	}
-	return nil
-}
-
 func deletePrefix(call func(context.Context, string) (int, []scheduler.RunRecord, error)) endpoint {
 	type deleted struct {
 		Deleted int `json:"deleted"`
 		stillOpen
 	}
-	return fromQuery(func(r *http.Request, g group) (out deleted, err error) {
-		if err = g.check(); err == nil {
-			out.Deleted, out.Open, err = call(r.Context(), g.Prefix)
-		}
+	return fromQuery(func(r *http.Request, in struct{ Prefix string }) (out deleted, err error) {
+		out.Deleted, out.Open, err = call(r.Context(), in.Prefix)
 		return out, err
 	})
 }
@@ -122,6 +107,19 @@ func fire(call func(context.Context, string, scheduler.FireOptions) (string, err
 		id, err := call(r.Context(), keyOf(r), scheduler.FireOptions(in))
 		return fired{id}, err
 	})
+}
+
+// group is a prefix. Everything must be asked for by name, so that a script's empty variable does not select it.
+type group struct {
+	Prefix string `json:"prefix"`
+	All    bool   `json:"all"`
+}
+
+func (g group) check() error {
+	if g.All == (g.Prefix != "") {
+		return invalid("group", "give either a prefix or all")
+	}
+	return nil
 }
 
 type groupPause struct {

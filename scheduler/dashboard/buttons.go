@@ -3,6 +3,7 @@ package dashboard
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/quartzite/quartzite/scheduler"
 )
@@ -52,7 +53,7 @@ func (p page) RunButtons(run scheduler.RunRecord) []button {
 		return p.Buttons(run.FireID, "runs cancel", "runs abandon")
 	case !run.State.IsFinal() || run.State == scheduler.RunSucceeded:
 		return nil
-	case run.Shards > 0 && run.Parent != "" && run.Node != "":
+	case run.Shards > 0 && run.Parent != "":
 		return p.Buttons(run.Parent, "runs retry") // a shard is retried through its firing
 	}
 	return p.Buttons(run.FireID, "runs retry")
@@ -73,18 +74,20 @@ func (p page) FixButtons(fix []string) []button {
 	if len(fix) < 3 {
 		return nil
 	}
-	name, args := fix[0]+" "+fix[1], slices.DeleteFunc(slices.Clone(fix[2:]), func(arg string) bool { return arg == "--" })
+	name, key := fix[0]+" "+fix[1], fix[2]
 	switch _, known := actions[name]; {
-	case !known || len(args) == 0:
+	case !known:
 		return nil
-	case name == "triggers resume" && fix[2] == "--all":
-		return p.Buttons("", "groups resume")
-	case name == "triggers resume" && fix[2] == "--prefix":
-		return p.Buttons(args[len(args)-1], "groups resume")
+	case name == "triggers resume" && key == "--all":
+		name, key = "groups resume", ""
+	case name == "triggers resume" && key == "--group":
+		name, key = "groups resume", fix[len(fix)-1]
+	case strings.HasPrefix(key, "-"): // the key looks like a flag, and so comes last
+		key = fix[len(fix)-1]
 	}
-	buttons := p.Buttons(args[0], name)
+	buttons := p.Buttons(key, name)
 	for i := range buttons {
-		buttons[i].From, buttons[i].To = flagValue(args, "--from"), flagValue(args, "--to")
+		buttons[i].From, buttons[i].To = flagValue(fix, "--from"), flagValue(fix, "--to")
 	}
 	return buttons
 }

@@ -43,7 +43,7 @@ type Config struct {
 	AllowedHosts []string
 	// Title names the cluster on every page, such as "production". The sign-in page does not show it.
 	Title string
-	// Logger hears of every change that is asked for, and of the database's errors, whose text is not sent
+	// Logger hears of every change that is made, and of the database's errors, whose text is not sent
 	// to callers. It is slog's default logger by default.
 	Logger *slog.Logger
 }

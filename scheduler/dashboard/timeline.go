@@ -74,8 +74,7 @@ func (h *handler) timelinePage(r *http.Request) (p page, err error) {
 	return page{template: "timeline", Title: "Timeline", Section: "Timeline", Live: true, Data: view}, err
 }
 
-// timelineSubjects picks the lanes: the triggers with a prefix or else, in turn, what fires next, what ran
-// last and what misfired last.
+// timelineSubjects picks the lanes: the triggers with a prefix, or else those that are nearest to now.
 func (h *handler) timelineSubjects(r *http.Request, view *timelineView) (subjects []subject, err error) {
 	ctx, query := r.Context(), r.URL.Query()
 	if prefix := query.Get("prefix"); prefix != "" {
@@ -86,7 +85,7 @@ func (h *handler) timelineSubjects(r *http.Request, view *timelineView) (subject
 		view.Next = list.Next
 		return subjects, err
 	}
-	upcoming, err := h.client.Triggers().Upcoming(ctx, view.now.Add(view.Span.length), mostLanes)
+	upcoming, err := h.client.Triggers().Upcoming(ctx, view.now.Add(view.Span.length), mostMarks)
 	if err != nil {
 		return nil, err
 	}
@@ -95,24 +94,33 @@ func (h *handler) timelineSubjects(r *http.Request, view *timelineView) (subject
 		return nil, err
 	}
 	misfires, err := scheduler.Collect(h.client.Misfires().List(ctx, scheduler.MisfireFilter{From: view.start(), Limit: mostLanes}))
-	add := func(s subject) {
-		if s.Key() != "" && len(subjects) < mostLanes && !slices.Contains(subjects, s) {
-			subjects = append(subjects, s)
+	return nearest(upcoming, runs, misfires), err
+}
+
+// nearest takes from the three lists in turn. A stream of one-offs would crowd out the rest, so what recurs,
+// has a job or went wrong comes first.
+func nearest(upcoming []scheduler.Trigger, runs []scheduler.RunRecord, misfires []scheduler.Misfire) (subjects []subject) {
+	for _, firstChoice := range []bool{true, false} {
+		start := len(subjects)
+		add := func(s subject, notable bool) {
+			if notable == firstChoice && s.Key() != "" && len(subjects) < mostLanes && !slices.Contains(subjects, s) {
+				subjects = append(subjects, s)
+			}
 		}
+		for i := range max(len(upcoming), len(runs), len(misfires)) {
+			if i < len(upcoming) {
+				add(subject{Trigger: upcoming[i].Key}, !upcoming[i].Schedule.IsOneOff())
+			}
+			if i < len(runs) {
+				add(subjectOf(runs[i].Trigger, runs[i].Job), runs[i].Job != "" || runs[i].State.IsFailure())
+			}
+			if i < len(misfires) {
+				add(subjectOf(misfires[i].Trigger, misfires[i].Job), true)
+			}
+		}
+		slices.SortFunc(subjects[start:], func(a, b subject) int { return cmp.Compare(a.Key(), b.Key()) })
 	}
-	for i := range mostMarks {
-		if i < len(upcoming) {
-			add(subject{Trigger: upcoming[i].Key})
-		}
-		if i < len(runs) {
-			add(subjectOf(runs[i].Trigger, runs[i].Job))
-		}
-		if i < len(misfires) {
-			add(subjectOf(misfires[i].Trigger, misfires[i].Job))
-		}
-	}
-	slices.SortFunc(subjects, func(a, b subject) int { return cmp.Compare(a.Key(), b.Key()) })
-	return subjects, err
+	return subjects
 }
 
 func (h *handler) lane(ctx context.Context, view *timelineView, s subject) (lane, error) {
