@@ -21,6 +21,7 @@ import (
 
 func TestCommandsAndManifestsAreValid(t *testing.T) {
 	t.Parallel()
+	dependOnSource(t)
 	ctl := buildDryRun(t)
 	eachPage(t, func(t *testing.T, p page) { assert.NoError(t, ctl.check(p)) })
 

@@ -5,6 +5,7 @@ package docs_test
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,6 +55,18 @@ func glob(t *testing.T, patterns ...string) (paths []string) {
 	}
 	require.NotEmpty(t, paths, patterns)
 	return paths
+}
+
+// dependOnSource keeps "go test" from answering out of its cache once code has changed that only a child
+// process reads. The cache goes by the folders that a test lists, with their files' times and sizes.
+func dependOnSource(t *testing.T) {
+	t.Helper()
+	require.NoError(t, filepath.WalkDir("..", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	}))
 }
 
 // eachPage runs a subtest for each page of the manual.

@@ -43,6 +43,7 @@ var importable = []string{
 
 func TestGoCompiles(t *testing.T) {
 	t.Parallel()
+	dependOnSource(t)
 	lib := loadLibrary(t)
 	eachPage(t, func(t *testing.T, p page) { assert.NoError(t, lib.check(p)) })
 
