@@ -122,7 +122,7 @@ func Start(t testing.TB, config Config) *Scheduler {
 	go s.listen(output)
 	s.Kill = sync.OnceFunc(func() {
 		_ = java.Process.Kill() // it may have failed already, which Do reports
-		for range s.answers {   //nolint:revive // drains them
+		for range s.answers {   // unblocks listen
 		}
 		_ = java.Wait()
 	})

@@ -37,7 +37,7 @@ func BenchmarkImport(b *testing.B) {
 					b.ReportMetric(time.Since(start).Seconds(), step[0]+"-s")
 					b.ReportMetric(cpuSeconds(b)-cpu, step[0]+"-cpu-s")
 					require.Equal(b, cli.ExitOK, got.status, got.stderr)
-					require.Contains(b, got.stdout[strings.LastIndex(got.stdout, "Imported"):], "100000 jobs, 100000 triggers")
+					require.Contains(b, got.stdout[strings.LastIndex(got.stdout, "Imported"):], "100,000 jobs, 100,000 triggers")
 				}
 			}
 		})

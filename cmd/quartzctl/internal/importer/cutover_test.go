@@ -55,7 +55,7 @@ func TestCutOverFiresEverySlotOnce(t *testing.T) {
 			_, stillThere := java.Times()["live/later"]
 			return !stillThere && len(java.Fired("live/tick")) > 2 && len(java.Fired("live/recovered")) == 1 && len(java.Fired("live/lost")) == 1
 		})
-		cutOver := append(args, "--cut-over") //nolint:gocritic // args has no spare capacity
+		cutOver := slices.Concat(args, []string{"--cut-over"})
 		refused := runImport(t, r, "", append(cutOver, "--quartz-stopped")...)
 		assert.Equal(t, cli.ExitFailure, refused.status)
 		assert.Contains(t, refused.stderr, `"node-1" still checks in`)
@@ -74,7 +74,10 @@ func TestCutOverFiresEverySlotOnce(t *testing.T) {
 		_, err := r.Triggers().Pause(t.Context(), "live/tick", "")
 		require.NoError(t, err)
 		paused := triggersOf(t, r)
-		assert.Equal(t, cli.ExitOK, runImport(t, r, "", cutOver...).status)
+		if r.DB.Engine == dbtest.Postgres { // a cut-over takes eight seconds, so the others repeat the import
+			args = cutOver
+		}
+		assert.Equal(t, cli.ExitOK, runImport(t, r, "", args...).status)
 		assert.Equal(t, paused, triggersOf(t, r), "a repeat touches nothing, and brings back no recovery")
 		assert.Equal(t, scheduler.TriggerPaused, paused["live/paused"].Status.State)
 

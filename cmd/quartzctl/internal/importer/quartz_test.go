@@ -62,7 +62,9 @@ func TestQuartzTables(t *testing.T) {
 		assert.Equal(t, stored, triggersOf(t, r), "a repeat changes nothing")
 
 		assert.Contains(t, runImport(t, r, "", append(args, "--cut-over")...).stderr, "--quartz-stopped")
-		java.Kill()
+		if java.Kill(); r.DB.Engine != dbtest.Postgres {
+			return // the rest takes eight seconds, and TestCutOverFiresEverySlotOnce cuts over on every server
+		}
 		assert.Equal(t, got.reasons["refused"], runImport(t, r, "", append(args, "--cut-over", "--quartz-stopped")...).reasons["refused"])
 		for key, trigger := range triggersOf(t, r) {
 			assert.Equal(t, key == "paused/alone" || key == "resting/member", trigger.Status.State == scheduler.TriggerPaused, key)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
@@ -85,9 +86,10 @@ func report(env *cli.Env, plan *quartz.Plan, outcomes []scheduler.Adopted) error
 	if s.DryRun {
 		verb = "Dry run: would import"
 	}
-	if err := cmp.Or(listing.Flush(), env.Report(s, "%s %s, %s (%d resumed, %d paused) and %s from %s; %d left alone, %d dropped, %d refused.",
-		verb, english.Plural(s.Jobs, "job", ""), english.Plural(s.Triggers, "trigger", ""), s.Resumed, s.Triggers-s.Resumed,
-		english.Plural(s.Calendars, "calendar", ""), s.Source, s.Left, s.Dropped, s.Refused)); err != nil {
+	count := func(n int) string { return humanize.Comma(int64(n)) }
+	if err := cmp.Or(listing.Flush(), env.Report(s, "%s %s, %s (%s resumed, %s paused) and %s from %s; %s left alone, %s dropped, %s refused.",
+		verb, english.Plural(s.Jobs, "job", ""), english.Plural(s.Triggers, "trigger", ""), count(s.Resumed), count(s.Triggers-s.Resumed),
+		english.Plural(s.Calendars, "calendar", ""), s.Source, count(s.Left), count(s.Dropped), count(s.Refused))); err != nil {
 		return err
 	}
 	if !plan.Adoption.Resume && !s.DryRun && s.Triggers > 0 {

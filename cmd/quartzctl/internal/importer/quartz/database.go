@@ -81,7 +81,7 @@ func (d *Database) connect(url string) (database string, err error) {
 		d.db, d.quote = sql.OpenDB(connector), "`"
 		return config.DBName, nil
 	}
-	return "", errors.New("the URL of Quartz's database must be postgres://user:password@host:port/name or mysql://…, without jdbc:")
+	return "", errors.New("the URL of Quartz's database must be postgres://user:password@host:port/name or mysql://…, without jdbc: before it")
 }
 
 // read runs a function in one snapshot.

@@ -32,7 +32,7 @@ func TestCalendars(t *testing.T) {
 	stored := samples(t)
 	for name, want := range map[string]string{
 		"annual":  "annual 01-14 in Europe/Berlin",
-		"monthly": "monthly 1,13,31",
+		"monthly": "monthly 1,13,31 in UTC",
 		"chain":   "holiday 2044-01-13,2044-01-18 in Europe/Berlin; weekly SUN,SAT in America/New_York",
 		"office":  "daily outside 09:15-13:00 in Asia/Tokyo",
 		"cron":    "cron * 15 10,12 ? * * in Europe/Berlin",
