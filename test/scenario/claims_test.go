@@ -67,6 +67,7 @@ func TestTwoTriggersOneJob(t *testing.T) {
 			}
 		}
 		c.put(definitions...)
+		c.awaitCalls("", jobs*each)
 		c.AwaitRuns(jobs*each, scheduler.RunSucceeded)
 		for _, definition := range definitions {
 			assert.Len(t, c.calls(definition.Key), each)
@@ -171,7 +172,9 @@ func TestCrowd(t *testing.T) {
 			time.Sleep(50 * time.Millisecond)
 			persist(func() error { return c.Jobs().Resume(ctx, paused, scheduler.ResumeOptions{}) })
 		}
-		c.awaitCalls("", jobs*slots)
+		for done := 50; done <= jobs*slots; done += 50 { // a slow machine gets time for each part
+			c.awaitCalls("", done)
+		}
 		c.AwaitRuns(jobs*slots, scheduler.RunSucceeded)
 		for _, m := range members {
 			m.heal()

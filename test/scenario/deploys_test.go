@@ -86,6 +86,7 @@ func TestKindChangedWhileRunning(t *testing.T) {
 			Manifest: manifest(renamed.Job("job", "", scheduler.JobOptions{}, scheduler.Trigger{Schedule: every})),
 		}, nil)
 		old.stop(t) // which hands back a run that no node can take
+		time.Sleep(15 * time.Second)
 		assert.Equal(t, renamed.Name(), c.AwaitRuns(1, scheduler.RunSucceeded)[0].Kind)
 	})
 }

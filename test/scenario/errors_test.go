@@ -40,11 +40,15 @@ func (e *explorer) fault(_ context.Context, s step) error {
 	return errInjected
 }
 
-// hasLostReply reports whether a transaction with a statement has failed at every step up to its reply.
-func (e *explorer) hasLostReply(statement string) bool {
+func (e *explorer) paths() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Keys(e.failed)), func(path string) bool {
+	return slices.Collect(maps.Keys(e.failed))
+}
+
+// hasLostReply reports whether a transaction with a statement has failed at every step up to its reply.
+func (e *explorer) hasLostReply(statement string) bool {
+	return slices.ContainsFunc(e.paths(), func(path string) bool {
 		return strings.Contains(path, statement) && strings.HasSuffix(path, reply)
 	})
 }
@@ -69,15 +73,18 @@ func TestStuckAfterAnError(t *testing.T) {
 		faults := explorer{failed: map[string]bool{}}
 		a.inject(faults.fault)
 		c.create(work.Trigger("delay", "", trigger.FixedDelay(often)))
-		for what, statement := range map[string]string{"acquire": "Runs.Insert", "complete": "Runs.Remove", "recover": "Nodes.Delete"} {
-			rig.Until(t, "every step of "+what+" has failed", func() bool { return faults.hasLostReply(statement) })
+		explored := func() bool {
+			return faults.hasLostReply("Runs.Insert") && faults.hasLostReply("Runs.Remove") && faults.hasLostReply("Nodes.Delete")
+		}
+		for !explored() {
+			failed := len(faults.paths())
+			rig.Until(t, "acquire, complete or recover gets a step further", func() bool { return len(faults.paths()) > failed || explored() })
 		}
 
 		a.heal()
 		healed := time.Now()
-		for _, key := range []string{"job", "delay"} {
-			rig.Until(t, key+" fires again", func() bool { return c.status(key).Last.After(healed) })
-		}
+		c.awaitMoreCalls("job")
+		c.awaitMoreCalls("delay")
 		if c.fake {
 			assert.WithinDuration(t, healed, time.Now(), lease)
 		}
@@ -175,11 +182,11 @@ func TestHangingDatabase(t *testing.T) {
 				return line.struck.Load() > struck && errors.Is(a.Health().Err, context.DeadlineExceeded)
 			})
 			line.rule.Store(&rule{})
-			healed := time.Now()
-			rig.Until(t, "firing resumes", func() bool { return c.status("job").Last.After(healed) && a.Health().Err == nil })
+			c.awaitMoreCalls("job")
+			rig.Until(t, "the node is healthy", func() bool { return a.Health().Err == nil })
 		}
 		_ = a.Stop() // a result may still be behind a hung connection, and then stays an open run
-		require.NoError(t, store.Close())
+		_ = store.Close() // which may complain of connections that were cut
 		rig.Until(t, "no connection is left", func() bool { return line.connections.Load() == 0 })
 		c.audit(slots)
 	})

@@ -117,3 +117,19 @@ func TestLockedRunHoldsUpNoOtherResult(t *testing.T) {
 		assert.LessOrEqual(t, waits.Load(), int64(1))
 	})
 }
+
+// A shard whose notes are lost ends without counting its firing down.
+func TestFiringWithACorruptShardCanBeAbandoned(t *testing.T) {
+	onEach(t, func(t *testing.T, c *cluster) {
+		running := newGate(t)
+		c.put(job("sharded", scheduler.JobOptions{Shards: 2}, trigger.At(time.Now())))
+		c.start(scheduler.Config{}, running.body)
+		whole := c.awaitCalls("", 2)[0].Parent
+		c.exec(`UPDATE quartz_runs SET notes = '{' WHERE notes LIKE '%part_of%'`)
+		running.open()
+		c.AwaitRuns(2, scheduler.RunSucceeded)
+
+		require.NoError(t, c.Runs().Abandon(t.Context(), whole))
+		assert.True(t, c.outcomes(whole)[0].IsFinal())
+	})
+}

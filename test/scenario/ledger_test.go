@@ -66,6 +66,12 @@ func (c *cluster) awaitCalls(prefix string, n int) []call {
 	return c.calls(prefix)
 }
 
+// awaitMoreCalls waits until a trigger has fired again, beyond any firing that was already on its way.
+func (c *cluster) awaitMoreCalls(key string) {
+	c.t.Helper()
+	c.awaitCalls(key, len(c.calls(key))+2)
+}
+
 // slotsOf returns the slots of calls, in UTC.
 func slotsOf(calls []call) (slots []time.Time) {
 	for _, call := range calls {

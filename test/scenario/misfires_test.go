@@ -108,6 +108,7 @@ func TestWhichSlotWasIt(t *testing.T) {
 		c.awaitCalls("", 3)
 		second.inject(unreachable)
 		c.start(scheduler.Config{}, nil)
+		c.awaitCalls("", 4)
 		done := c.AwaitRuns(1, scheduler.RunSucceeded)[0]
 
 		assert.Equal(t, []scheduler.RunState{scheduler.RunRetried, scheduler.RunHandedBack, scheduler.RunRecovered, scheduler.RunSucceeded}, c.outcomes(done.FireID))

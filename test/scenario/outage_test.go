@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +27,7 @@ func rideOut(t *testing.T, c *cluster, timing scheduler.Timing, options schedule
 	var nodes []member
 	for i := range logs {
 		nodes = append(nodes, c.start(scheduler.Config{Timing: timing, Workers: each + 5, Drain: rig.Patience, Logger: logs[i].logger()}, func(_ context.Context, r *run) error {
-			if r.Trigger >= "long/during/" && r.Job == "long" {
+			if strings.HasPrefix(r.Trigger, "long/during/") {
 				during.wait()
 			} else if r.Job == "long" {
 				after.wait()
@@ -39,12 +40,8 @@ func rideOut(t *testing.T, c *cluster, timing scheduler.Timing, options schedule
 	before := []int{len(logs[0].containing("")), len(logs[1].containing(""))}
 
 	outage(nodes, during.open)
-	back := time.Now()
 	rig.Until(t, "the nodes are back", func() bool { return nodes[0].Health().Err == nil && nodes[1].Health().Err == nil })
-	rig.Until(t, "firing resumes", func() bool {
-		stored, err := c.Triggers().Get(t.Context(), "tick") // the client's connections may have died too
-		return err == nil && stored.Status.Last.After(back)
-	})
+	c.awaitMoreCalls("tick")
 	for i := range logs {
 		lines := logs[i].containing("")[before[i]:]
 		assert.NotEmpty(t, logs[i].containing("level=ERROR"))
@@ -55,7 +52,7 @@ func rideOut(t *testing.T, c *cluster, timing scheduler.Timing, options schedule
 		node.stop(t)
 	}
 
-	c.Client = newClient(t, c.connect())
+	c.Client = newClient(t, c.connect()) // the old one's connections have died too
 	require.Len(t, c.calls("long/"), 2*each)
 	for _, call := range c.calls("long/") {
 		assert.NoError(t, call.cause)

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"net/url"
@@ -128,9 +129,9 @@ func TestSchemaTooNew(t *testing.T) {
 func outgrow(t *testing.T, c *cluster, store jobstore.Store, fill, makeRoom func()) {
 	t.Helper()
 	var log logbook
-	noise := make([]byte, 64<<10) // which no database can compress
-	for i := range noise {
-		noise[i] = 'a' + byte(trigger.Jitter(int64(i), time.Unix(0, 0), 26*time.Second)/time.Second)
+	var noise []byte // which no database can compress
+	for len(noise) < 64<<10 {
+		noise = append(noise, rand.Text()...)
 	}
 	c.create(work.Trigger("large", string(noise), trigger.Every(100*time.Millisecond)))
 	slots := c.gridOf("large")
@@ -146,11 +147,6 @@ func outgrow(t *testing.T, c *cluster, store jobstore.Store, fill, makeRoom func
 		_, err := r.Output().Write(noise)
 		return err
 	})
-	defer func() {
-		if t.Failed() {
-			t.Log(log.containing(""))
-		}
-	}()
 	fill()
 	rig.Until(t, "the node says that the disk is full", func() bool { return errors.Is(node.Health().Err, jobstore.ErrStorageFull) })
 	time.Sleep(2 * time.Second)
@@ -158,8 +154,8 @@ func outgrow(t *testing.T, c *cluster, store jobstore.Store, fill, makeRoom func
 	assert.LessOrEqual(t, len(log.containing("level=ERROR")), 3, log.containing(""))
 
 	makeRoom()
-	roomy := time.Now()
-	rig.Until(t, "firing resumes", func() bool { return node.Health().Err == nil && c.status("large").Last.After(roomy) })
+	c.awaitMoreCalls("large")
+	rig.Until(t, "the node is healthy", func() bool { return node.Health().Err == nil })
 	node.stop(t)
 	c.audit(slots)
 }

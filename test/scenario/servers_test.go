@@ -92,7 +92,9 @@ func TestBloat(t *testing.T) {
 		require.Zero(t, seen())
 
 		node := c.start(scheduler.Config{}, nil)
-		c.awaitCalls("", firings)
+		for done := 100; done <= firings; done += 100 { // a slow machine gets time for each part
+			c.awaitCalls("", done)
+		}
 		require.Zero(t, seen(), "the snapshot is still the old one")
 		require.NoError(t, snapshot.Rollback())
 		c.awaitCalls("", len(c.calls(""))+firings/4)

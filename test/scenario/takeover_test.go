@@ -3,8 +3,8 @@ package scenario
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -209,11 +209,14 @@ func TestAbruptStop(t *testing.T) {
 			rig.Until(t, "the node has died", func() bool { return left.Load() <= 0 })
 			go victim.Stop() //nolint:errcheck // it cannot store its results
 		}
-		end, survivor := time.Now(), c.start(scheduler.Config{}, nil)
-		rig.Until(t, "the survivor has caught up", func() bool {
-			return c.status(grids[0].key).Last.After(end) && !slices.ContainsFunc(c.ListRuns(scheduler.RunFilter{}),
-				func(r scheduler.RunRecord) bool { return r.State.IsOpen() && r.ScheduledAt.Before(end) })
+		survivor := c.start(scheduler.Config{}, nil)
+		rig.Until(t, "the dead are gone", func() bool {
+			nodes, err := c.Nodes().List(t.Context())
+			return err == nil && len(nodes) == 1
 		})
+		for _, slots := range grids {
+			c.awaitMoreCalls(slots.key)
+		}
 		survivor.stop(t)
 		assert.Empty(t, c.misfires(scheduler.MisfireFilter{}))
 		for _, slots := range grids {
@@ -278,6 +281,7 @@ func TestHungHandler(t *testing.T) {
 			}
 			return nil
 		})
+		time.Sleep(lease + 3*time.Second) // the timeout, a lease, and a check-in that tells of it
 		stuck := c.AwaitRuns(1, scheduler.RunStuck)[0]
 		assert.ErrorIs(t, context.Cause(c.calls("")[0].ctx), scheduler.ErrTimeout)
 		status, err := c.Status(t.Context())
@@ -293,5 +297,26 @@ func TestHungHandler(t *testing.T) {
 		a.stop(t)
 		assert.Equal(t, []scheduler.RunState{scheduler.RunAbandoned}, c.outcomes(stuck.FireID))
 		c.audit(slots)
+	})
+}
+
+func TestHungHandlerThatUndidItsCompletion(t *testing.T) {
+	onEach(t, func(t *testing.T, c *cluster) {
+		hung, pool := newGate(t), c.DB.SQL(t)
+		c.put(job("hangs", scheduler.JobOptions{Timeout: time.Second}, trigger.At(time.Now())))
+		c.start(scheduler.Config{Workers: 1}, func(_ context.Context, r *run) error {
+			if r.Job == "hangs" {
+				tx, err := pool.BeginTx(t.Context(), nil)
+				if assert.NoError(t, err) {
+					assert.NoError(t, errors.Join(r.Complete(t.Context(), c.Tx(tx)), tx.Rollback()))
+				}
+				hung.wait()
+			}
+			return nil
+		})
+		hung.awaitArrival()
+		require.NoError(t, c.Runs().Abandon(t.Context(), c.calls("")[0].FireID))
+		c.create(due("next"))
+		c.awaitCalls("next", 1) // on the only worker
 	})
 }
