@@ -1,10 +1,18 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,7 +48,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	eachLeaf(func(cmd *cobra.Command) {
 		name := strings.TrimPrefix(cmd.CommandPath(), "quartzctl ")
 		fmt.Fprintf(&index, "| [`%s`](#%s) | %s |\n", name, strings.ReplaceAll(name, " ", "-"), cmd.Short)
-		help := strings.TrimSpace(cmd.UseLine() + "\n\n" + strings.TrimSpace(cmd.Long))
+		help := strings.TrimSpace(cmd.UseLine() + "\n\n" + strings.TrimSpace(strings.TrimPrefix(cmd.Long, cmd.Short+".")))
 		if flags := cmd.LocalFlags().FlagUsagesWrapped(118); flags != "" {
 			help += "\n\n" + strings.TrimRight(flags, "\n")
 		}
@@ -72,13 +80,56 @@ func TestEveryCommandHasValidExamples(t *testing.T) {
 			call, _, _ = strings.Cut(call, " > ")
 			words, err := shlex.Split(call)
 			require.NoError(t, err, line)
-			cmd, args, err := preparedRoot().Find(words)
-			require.NoError(t, err, line)
-			require.NoError(t, cmd.ParseFlags(args), line)
-			assert.False(t, cmd.HasSubCommands(), line)
-			assert.NoError(t, cmd.ValidateArgs(cmd.Flags().Args()), line)
-			assert.NoError(t, cmd.ValidateRequiredFlags(), line)
-			assert.NoError(t, cmd.ValidateFlagGroups(), line)
+			assertValidCall(t, words)
 		}
 	})
+}
+
+func assertValidCall(t *testing.T, words []string) {
+	cmd, args, err := preparedRoot().Find(words)
+	require.NoError(t, err, words)
+	require.NoError(t, cmd.ParseFlags(args), words)
+	assert.False(t, cmd.HasSubCommands(), words)
+	assert.NoError(t, errors.Join(cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()), words)
+}
+
+// The scripts run the fixes whose causes are quick to bring about. This finds all of them, in the source.
+func TestEveryFixIsAValidCommand(t *testing.T) {
+	paths, err := filepath.Glob("../../scheduler/explain*.go")
+	require.NoError(t, err)
+	commands, found := preparedRoot().Commands(), 0
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		require.NoError(t, err)
+		for node := range ast.Preorder(file) {
+			words := wordsOf(node)
+			if i := slices.IndexFunc(words, func(word string) bool {
+				return slices.ContainsFunc(commands, func(cmd *cobra.Command) bool { return cmd.Name() == word })
+			}); i >= 0 {
+				assertValidCall(t, words[i:])
+				found++
+			}
+		}
+	}
+	assert.GreaterOrEqual(t, found, 15)
+}
+
+// wordsOf returns the arguments of a call or the elements of a literal. Any that is not constant text becomes
+// one that passes for a key and for a time.
+func wordsOf(node ast.Node) (words []string) {
+	var parts []ast.Expr
+	switch node := node.(type) {
+	case *ast.CallExpr:
+		parts = node.Args
+	case *ast.CompositeLit:
+		parts = node.Elts
+	}
+	for _, part := range parts {
+		word, err := strconv.Unquote(types.ExprString(part))
+		if err != nil {
+			word = "2027-03-01T09:00:00Z"
+		}
+		words = append(words, word)
+	}
+	return words
 }

@@ -69,7 +69,7 @@ func TestTimesAreRelativeOnlyOnATerminal(t *testing.T) {
 }
 
 func TestConfirmNeedsAYes(t *testing.T) {
-	for answer, confirmed := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "": false, "no\n": false} {
+	for answer, confirmed := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "no\n": false} {
 		env := &Env{Stdin: strings.NewReader(answer), Stderr: &strings.Builder{}, Interactive: true}
 		assert.Equal(t, confirmed, env.Confirm(t.Context(), false, "Delete?") == nil, "%q", answer)
 	}

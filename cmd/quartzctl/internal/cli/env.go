@@ -53,10 +53,10 @@ func isTerminal[Stream any](stream Stream) bool {
 func (e *Env) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	// QUARTZ_DB is not the flag's default, which help would print, password and all.
-	flags.StringVar(&e.db, "db", "", "database `URL`: postgres://…, mysql://… or sqlite:PATH (default $QUARTZ_DB, or "+defaultDB+")")
-	flags.StringVar(&e.prefix, "prefix", schema.DefaultPrefix, "`PREFIX` of the cluster's tables; for a prefix of keys see --group")
+	flags.StringVar(&e.db, "db", "", "the database's `URL`: postgres://…, mysql://… or sqlite:PATH (default $QUARTZ_DB, or "+defaultDB+")")
+	flags.StringVar(&e.prefix, "prefix", schema.DefaultPrefix, "the `PREFIX` of the cluster's tables; for a prefix of keys see --group")
 	e.output = "text"
-	Choice(root, flags, &e.output, "output", "o", "`FORMAT` of results, where json is JSON Lines", "text", "json")
+	Choice(root, flags, &e.output, "output", "o", "the `FORMAT` of results", "text", "json")
 }
 
 // JSON reports whether results are to be JSON Lines.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 )
@@ -49,9 +50,17 @@ func (t *Table) hold(cells []Cell) {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		t.widths[i] = max(t.widths[i], runewidth.StringWidth(cells[i].Text))
+		t.widths[i] = max(t.widths[i], width(cells[i].Text))
 	}
 	t.held = append(t.held, cells)
+}
+
+// width returns how many columns a safe line takes. Measuring ASCII by its graphemes would double a listing's cost.
+func width(line string) int {
+	if utf8.RuneCountInString(line) == len(line) {
+		return len(line)
+	}
+	return runewidth.StringWidth(line)
 }
 
 // Flush writes the rows so far.
@@ -61,7 +70,7 @@ func (t *Table) Flush() error {
 		for i, cell := range cells {
 			line.WriteString(t.env.Paint(cell))
 			if i < len(cells)-1 {
-				line.WriteString(strings.Repeat(" ", t.widths[i]-runewidth.StringWidth(cell.Text)+2))
+				line.WriteString(strings.Repeat(" ", t.widths[i]-width(cell.Text)+2))
 			}
 		}
 		if _, err := t.out.WriteString(line.String() + "\n"); err != nil {

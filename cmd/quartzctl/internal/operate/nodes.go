@@ -19,7 +19,7 @@ func (a app) nodes() *cobra.Command {
 		Short:   "Have a node take no new work",
 		Long:    "Have a node take no new work until it is resumed or restarted. Its runs go on.",
 		Example: examples("quartzctl nodes standby web-1-k3x9q2"),
-	}, nodeIDs, "node", "paused", func(client *scheduler.Client) keyAction { return client.Nodes().Standby })
+	}, nodeIDs, "node", "standby", func(client *scheduler.Client) keyAction { return client.Nodes().Standby })
 	resume := a.verb(&cobra.Command{
 		Use: "resume ID...", Short: "End a node's standby", Example: examples("quartzctl nodes resume web-1-k3x9q2"),
 	}, nodeIDs, "node", "resumed", func(client *scheduler.Client) keyAction { return client.Nodes().Resume })

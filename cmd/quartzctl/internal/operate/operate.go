@@ -2,6 +2,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,6 +97,9 @@ func changed(subject, action, key string) change {
 // done reports a change, such as "Paused trigger reports/daily."
 func (a app) done(subject, action, key string) error { return a.report(changed(subject, action, key)) }
 
+// sentences holds those that are not the action and then its object.
+var sentences = map[string]string{"standby": "Put %s on standby.", "cancelling": "Asked %s to stop."}
+
 func (a app) report(c change) error {
 	if a.JSON() {
 		return a.PrintJSON(c)
@@ -107,7 +111,7 @@ func (a app) report(c change) error {
 	case c.Subject == "group" && c.Key == "":
 		what = "everything"
 	}
-	a.Printf("%s %s.", strings.ToUpper(c.Action[:1])+c.Action[1:], what)
+	a.Printf(cmp.Or(sentences[c.Action], strings.ToUpper(c.Action[:1])+c.Action[1:]+" %s."), what)
 	return a.stillOpen(c.Open)
 }
 

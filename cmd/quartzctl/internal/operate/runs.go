@@ -162,7 +162,7 @@ func (a app) cancel() *cobra.Command {
 		Short:   "Ask an open firing to stop",
 		Long:    "Ask an open firing to stop, with all its shards. One that is waiting ends at once, and one that is running when\nits handler returns.",
 		Example: examples("quartzctl runs cancel " + someFireID),
-	}, openFireIDs, "run", "cancelled", func(client *scheduler.Client) keyAction { return client.Runs().Cancel })
+	}, openFireIDs, "run", "cancelling", func(client *scheduler.Client) keyAction { return client.Runs().Cancel })
 }
 
 func (a app) abandon() *cobra.Command {
