@@ -79,6 +79,7 @@ func TestXMLAsPeopleSaveIt(t *testing.T) {
 		{"Europe/Berlin", "Berlin"}:                     "unknown zone",
 		{"<priority>7</priority>", "<name>x</name>"}:    "<name> is given twice",
 		{"priority>", "calendar-name>"}:                 `calendar "7": not found`,
+		{"<name>café", "<name>cafe\u0301"}:              "how accents are encoded",
 		{"</schedule>", ""}:                             "XML syntax error",
 		{"job-scheduling-data", "quartz"}:               "root element is <quartz>",
 		{"é", "\xe9"}:                                   "UTF-8",

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/quartzite/quartzite/misfire"
 	"github.com/quartzite/quartzite/scheduler"
@@ -26,7 +29,8 @@ type planner struct {
 	Options
 	Plan
 	from        *Definitions
-	jobs        map[key]*job // those that are carried over
+	jobs        map[key]*job      // those that are carried over
+	lookalikes  map[string]string // their keys, by a loose spelling
 	corrections corrections
 }
 
@@ -182,7 +186,7 @@ func (p *planner) adopt(t *quartzTrigger) (scheduler.AdoptedTrigger, error) {
 	}
 	j := p.jobs[t.job]
 	if j == nil {
-		return adopted, fmt.Errorf("its job %q is missing or was refused", p.keyOf(t.job))
+		return adopted, p.missingJob(p.keyOf(t.job))
 	}
 	timeline, err := t.timeline(p.Zone)
 	policy, policyErr := t.policy()
@@ -203,6 +207,20 @@ func (p *planner) adopt(t *quartzTrigger) (scheduler.AdoptedTrigger, error) {
 		adopted.Cursor = t.cursor(timeline)
 	}
 	return adopted, cmp.Or(err, policyErr)
+}
+
+func (p *planner) missingJob(key string) error {
+	loosely := func(key string) string { return strings.ToLower(norm.NFC.String(key)) }
+	if p.lookalikes == nil {
+		p.lookalikes = map[string]string{}
+		for _, j := range p.Adoption.Jobs {
+			p.lookalikes[loosely(j.Key)] = j.Key
+		}
+	}
+	if other, exists := p.lookalikes[loosely(key)]; exists {
+		return fmt.Errorf("its job %+q is missing; %+q differs only in letter case or in how accents are encoded", key, other)
+	}
+	return fmt.Errorf("its job %q is missing or was refused", key)
 }
 
 // planRecoveries does what Quartz would on its next start for the jobs that it left running.
