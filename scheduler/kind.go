@@ -22,7 +22,7 @@ func (k Kind[T]) Name() string { return k.name }
 // Job returns a job of the kind. A job needs no trigger: it can be fired by hand or follow another.
 func (k Kind[T]) Job(key string, args T, options JobOptions, triggers ...Trigger) Job {
 	job := Job{Key: key, Kind: k.name, Options: options, Triggers: triggers}
-	job.Args, job.err = encodeArgs(args)
+	job.Args, job.err = k.Encode(args)
 	return job
 }
 
@@ -30,11 +30,12 @@ func (k Kind[T]) Job(key string, args T, options JobOptions, triggers ...Trigger
 // listed in a job or its Job is set.
 func (k Kind[T]) Trigger(key string, args T, schedule trigger.Schedule) Trigger {
 	t := Trigger{Key: key, Kind: k.name, Schedule: schedule}
-	t.Args, t.err = encodeArgs(args)
+	t.Args, t.err = k.Encode(args)
 	return t
 }
 
-func encodeArgs[T any](args T) (json.RawMessage, error) {
+// Encode returns arguments as they are stored, for [FireOptions] or to edit a [Trigger].
+func (k Kind[T]) Encode(args T) (json.RawMessage, error) {
 	text, err := json.Marshal(args)
 	if err != nil {
 		return nil, fmt.Errorf("%w arguments: %w", ErrInvalid, err)

@@ -28,13 +28,13 @@ type Manifest struct {
 }
 
 // Check returns the first fault that can be found without a database, often as a [*DefinitionError].
-func (m *Manifest) Check() error {
+func (m Manifest) Check() error {
 	_, err := m.version(nil)
 	return err
 }
 
 // version returns nil for the zero manifest.
-func (m *Manifest) version(private map[string]bool) (*catalog.Version, error) {
+func (m Manifest) version(private map[string]bool) (*catalog.Version, error) {
 	if m.Name == "" && len(m.Jobs)+len(m.Calendars) == 0 {
 		return nil, nil
 	}
