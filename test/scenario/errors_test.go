@@ -185,7 +185,7 @@ func TestHangingDatabase(t *testing.T) {
 			c.awaitMoreCalls("job")
 			rig.Until(t, "the node is healthy", func() bool { return a.Health().Err == nil })
 		}
-		_ = a.Stop() // a result may still be behind a hung connection, and then stays an open run
+		_ = a.Stop()      // a result may still be behind a hung connection, and then stays an open run
 		_ = store.Close() // which may complain of connections that were cut
 		rig.Until(t, "no connection is left", func() bool { return line.connections.Load() == 0 })
 		c.audit(slots)
