@@ -54,7 +54,7 @@ func TestPauseAndResumeAtEveryLevel(t *testing.T) {
 
 				require.NoError(t, c.level(r).Resume(ctx, c.key, scheduler.ResumeOptions{SkipMissed: c.skip}))
 				after := rig.Receive(t, g.started)
-				record := misfires(t, r, scheduler.MisfireFilter{Reason: scheduler.MissedPaused})[0]
+				record := misfires(t, r, scheduler.MisfireFilter{Reason: scheduler.MisfirePaused})[0]
 				assert.Equal(t, before.ScheduledAt.Add(interval), record.First)
 				assert.GreaterOrEqual(t, record.Count, int64(8))
 				assert.Equal(t, c.skip, record.Last.Add(interval).After(record.RecordedAt), "only the default keeps the last slot")

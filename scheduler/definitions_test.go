@@ -121,7 +121,7 @@ func TestUpdateChecksTheVersionAndKeepsTheSlot(t *testing.T) {
 
 		require.NoError(t, r.Triggers().Put(ctx, work.Trigger("a", "", yearly())))
 		assert.Equal(t, 2090, getTrigger(t, r, "a").Status.Next.Year())
-		dropped := misfires(t, r, scheduler.MisfireFilter{Trigger: "a", Reason: scheduler.MissedChanged})
+		dropped := misfires(t, r, scheduler.MisfireFilter{Trigger: "a", Reason: scheduler.MisfireChanged})
 		require.Len(t, dropped, 1)
 		assert.Equal(t, read.Status.Next, dropped[0].First)
 		byID, err := r.Misfires().Get(ctx, dropped[0].ID)

@@ -97,8 +97,8 @@ func (e *explainer) backfill(first, last time.Time) []string {
 
 func (e *explainer) missedSlot(slot jobstore.Instant, m Misfire) Explanation {
 	why := map[MisfireReason]string{
-		MissedLate: "no node took it in time", MissedOverlap: "its job was still busy with an earlier firing", MissedPaused: "it fell inside a pause",
-		MissedChanged: "the schedule changed while it was due", MissedDeleted: "the trigger was deleted while it was due",
+		MisfireLate: "no node took it in time", MisfireOverlap: "its job was still busy with an earlier firing", MisfirePaused: "it fell inside a pause",
+		MisfireChanged: "the schedule changed while it was due", MisfireDeleted: "the trigger was deleted while it was due",
 	}[m.Reason]
 	text := fmt.Sprintf("The slot at %s misfired: %s", e.when(slot.Time()), cmp.Or(why, string(m.Reason)))
 	if m.Detail != "" {

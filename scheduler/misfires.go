@@ -44,18 +44,18 @@ type MisfireReason string
 
 // The reasons.
 const (
-	// MissedLate means that no node took them in time: none was running, able or free.
-	MissedLate MisfireReason = model.MissedLate
-	// MissedOverlap means that the job was still busy with an earlier firing.
-	MissedOverlap MisfireReason = model.MissedOverlap
-	// MissedPaused means that they fell inside a pause or a retirement.
-	MissedPaused MisfireReason = model.MissedPaused
-	// MissedChanged means that they were overdue when the schedule or its calendar changed.
-	MissedChanged MisfireReason = model.MissedChanged
-	// MissedDeleted means that they were overdue when the trigger was deleted, or ended by its handler.
-	MissedDeleted MisfireReason = model.MissedDeleted
-	// MissedJoin means that one of the jobs that this one follows did not succeed for the slot.
-	MissedJoin MisfireReason = model.MissedJoin
+	// MisfireLate means that no node took them in time: none was running, able or free.
+	MisfireLate MisfireReason = model.MissedLate
+	// MisfireOverlap means that the job was still busy with an earlier firing.
+	MisfireOverlap MisfireReason = model.MissedOverlap
+	// MisfirePaused means that they fell inside a pause or a retirement.
+	MisfirePaused MisfireReason = model.MissedPaused
+	// MisfireChanged means that they were overdue when the schedule or its calendar changed.
+	MisfireChanged MisfireReason = model.MissedChanged
+	// MisfireDeleted means that they were overdue when the trigger was deleted, or ended by its handler.
+	MisfireDeleted MisfireReason = model.MissedDeleted
+	// MisfireJoin means that one of the jobs that this one follows did not succeed for the slot.
+	MisfireJoin MisfireReason = model.MissedJoin
 )
 
 func readMisfire(row *jobstore.Misfire) Misfire {
@@ -85,7 +85,7 @@ type MisfireFilter struct {
 // List yields misfires, the most recently recorded first.
 func (m Misfires) List(ctx context.Context, f MisfireFilter) iter.Seq2[Misfire, error] {
 	after, check := parseCursor(f.After)
-	if reasons := []MisfireReason{MissedLate, MissedOverlap, MissedPaused, MissedChanged, MissedDeleted, MissedJoin}; f.Reason != "" && !slices.Contains(reasons, f.Reason) {
+	if reasons := []MisfireReason{MisfireLate, MisfireOverlap, MisfirePaused, MisfireChanged, MisfireDeleted, MisfireJoin}; f.Reason != "" && !slices.Contains(reasons, f.Reason) {
 		check = invalid("reason", "%.40q is not one of %v", f.Reason, reasons)
 	}
 	return listing(ctx, m.c, f.Limit, cmp.Or(check, checkFilter(f.Job, f.Trigger, f.Prefix, f.Kind)), func() pager[Misfire] {

@@ -114,7 +114,7 @@ func TestOverlapSkipRecordsWhatItDrops(t *testing.T) {
 		second := rig.Receive(t, g.started)
 		records := misfires(t, r, scheduler.MisfireFilter{})
 		record := records[len(records)-1]
-		assert.Equal(t, scheduler.MissedOverlap, record.Reason)
+		assert.Equal(t, scheduler.MisfireOverlap, record.Reason)
 		assert.Equal(t, first.ScheduledAt.Add(interval), record.First)
 		assert.Equal(t, second.ScheduledAt.Add(-interval), record.Last)
 		assert.EqualValues(t, second.ScheduledAt.Sub(first.ScheduledAt)/interval-1, record.Count)

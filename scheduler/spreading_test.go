@@ -201,7 +201,7 @@ func TestFollowUpsAndJoins(t *testing.T) {
 			return jobs
 		}
 		assert.ElementsMatch(t, []string{"a", "alarm", "tidy"}, jobsOf(r.AwaitRuns(3, scheduler.RunSucceeded)))
-		record := misfires(t, r, scheduler.MisfireFilter{Job: "join", Reason: scheduler.MissedJoin})
+		record := misfires(t, r, scheduler.MisfireFilter{Job: "join", Reason: scheduler.MisfireJoin})
 		require.Len(t, record, 1)
 		assert.Contains(t, record[0].Detail, "missing parent b")
 

@@ -147,7 +147,7 @@ func (h *handler) misfiresPage(r *http.Request) (page, error) {
 	}
 	list, err := h.listMisfires(r, filter)
 	return page{template: "misfires", Title: "Misfires", Section: "Misfires", Live: filter.After == "", Data: misfiresView{list, []scheduler.MisfireReason{
-		scheduler.MissedLate, scheduler.MissedOverlap, scheduler.MissedPaused, scheduler.MissedChanged, scheduler.MissedDeleted, scheduler.MissedJoin,
+		scheduler.MisfireLate, scheduler.MisfireOverlap, scheduler.MisfirePaused, scheduler.MisfireChanged, scheduler.MisfireDeleted, scheduler.MisfireJoin,
 	}}}, err
 }
 

@@ -233,7 +233,7 @@ func TestFollowUpsAndJoins(t *testing.T) {
 		missed := list[scheduler.Misfire](c, "misfires")
 		require.Len(c, missed, 1)
 		assert.Equal(c, "never-joined", missed[0].Job)
-		assert.Equal(c, scheduler.MissedJoin, missed[0].Reason)
+		assert.Equal(c, scheduler.MisfireJoin, missed[0].Reason)
 		assert.Contains(c, missed[0].Detail, "broken")
 	})
 }

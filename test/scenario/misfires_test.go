@@ -136,7 +136,7 @@ func TestBurstOnResume(t *testing.T) {
 		node.stop(t)
 		for _, slots := range grids {
 			assert.Equal(t, []time.Time{slots.first, slots.slot(5)}, slotsOf(c.calls(slots.key)), slots.key)
-			assert.Equal(t, 4, c.missed(scheduler.MisfireFilter{Trigger: slots.key, Reason: scheduler.MissedPaused}), slots.key)
+			assert.Equal(t, 4, c.missed(scheduler.MisfireFilter{Trigger: slots.key, Reason: scheduler.MisfirePaused}), slots.key)
 			c.audit(slots)
 		}
 	})
@@ -175,7 +175,7 @@ func TestSilentSkips(t *testing.T) {
 		var succeeded, missed int
 		rig.Until(t, "every slot has a record", func() bool {
 			succeeded = len(c.ListRuns(scheduler.RunFilter{States: []scheduler.RunState{scheduler.RunSucceeded}}))
-			missed = c.missed(scheduler.MisfireFilter{Reason: scheduler.MissedLate})
+			missed = c.missed(scheduler.MisfireFilter{Reason: scheduler.MisfireLate})
 			return succeeded+missed >= count
 		})
 		assert.Equal(t, count, succeeded+missed)

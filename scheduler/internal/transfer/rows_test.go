@@ -53,7 +53,7 @@ func filled[Row any](n int) []Row {
 }
 
 var entryTables = []jobstore.EntryTable{
-	jobstore.Calendars, jobstore.Followers, jobstore.Joins, jobstore.Manifests, jobstore.Pauses, jobstore.Routes, jobstore.States,
+	jobstore.Adoptions, jobstore.Calendars, jobstore.Followers, jobstore.Joins, jobstore.Manifests, jobstore.Pauses, jobstore.Routes, jobstore.States,
 }
 
 func write(t *testing.T, r *rig.Rig, fn func(context.Context, jobstore.Tx) error) {

@@ -35,7 +35,7 @@ type table interface {
 func tables() []table {
 	return []table{
 		entries(Calendars, jobstore.Calendars), entries("manifests", jobstore.Manifests), entries("routes", jobstore.Routes),
-		entries("followers", jobstore.Followers), entries("pauses", jobstore.Pauses),
+		entries("followers", jobstore.Followers), entries("pauses", jobstore.Pauses), entries("adoptions", jobstore.Adoptions),
 		jobs(Jobs, false), jobs("deleted_jobs", true),
 		&rows[jobstore.Trigger, trigger]{
 			table: Triggers, dump: dumpTrigger, stored: trigger.stored,

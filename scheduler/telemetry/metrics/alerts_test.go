@@ -62,7 +62,7 @@ func exposition(t *testing.T) string {
 	config.Listeners = []scheduler.Listener{recorder.Listen}
 	node := r.StartOn(recorder.Store(r.Store()), config)
 	fire(t, r.Client, "report", scheduler.FireOptions{})
-	recorder.Listen(scheduler.Misfired{Added: 1, Misfire: scheduler.Misfire{Kind: "work", Reason: scheduler.MissedLate}})
+	recorder.Listen(scheduler.Misfired{Added: 1, Misfire: scheduler.Misfire{Kind: "work", Reason: scheduler.MisfireLate}})
 	recorder.Listen(scheduler.LoopFailed{Loop: "acquire", Err: errors.New("boom")})
 	await(t, recorder, `quartz_run_duration_seconds_count{kind="work"}`, 1)
 

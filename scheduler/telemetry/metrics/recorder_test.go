@@ -116,7 +116,7 @@ func TestLabelsStayBounded(t *testing.T) {
 			recorder.Listen(scheduler.RunEnded{Run: scheduler.RunRecord{
 				FireID: name, Kind: name, Job: name, Trigger: name, Node: name, State: scheduler.RunSucceeded, DueAt: now, StartedAt: now, EndedAt: now,
 			}})
-			recorder.Listen(scheduler.Misfired{Added: 1, Misfire: scheduler.Misfire{ID: name, Kind: name, Job: name, Trigger: name, Reason: scheduler.MissedLate}})
+			recorder.Listen(scheduler.Misfired{Added: 1, Misfire: scheduler.Misfire{ID: name, Kind: name, Job: name, Trigger: name, Reason: scheduler.MisfireLate}})
 			recorder.Listen(scheduler.LockReleased{Names: []string{name}})
 		}
 	}

@@ -42,8 +42,8 @@ func (a app) listMisfires() *cobra.Command {
 	})
 	a.subjectFlags(l.Command, &filter.Kind, &filter.Job, &filter.Trigger)
 	recorded.addFlags(l.Command, "recorded")
-	cli.Choice(l.Command, l.Flags(), &filter.Reason, "reason", "", "only those with a `REASON`", scheduler.MissedLate,
-		scheduler.MissedOverlap, scheduler.MissedPaused, scheduler.MissedChanged, scheduler.MissedDeleted, scheduler.MissedJoin)
+	cli.Choice(l.Command, l.Flags(), &filter.Reason, "reason", "", "only those with a `REASON`", scheduler.MisfireLate,
+		scheduler.MisfireOverlap, scheduler.MisfirePaused, scheduler.MisfireChanged, scheduler.MisfireDeleted, scheduler.MisfireJoin)
 	return l.Command
 }
 
