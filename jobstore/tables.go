@@ -166,7 +166,8 @@ type History interface {
 	Nth(ctx context.Context, shelf Shelf, n int) (Instant, error)
 	// Prune goes through about limit of the oldest attempts on a shelf that ended after after and at or
 	// before through. It deletes all but the newest attempt of each trigger that still exists and the
-	// newest with the outcome "succeeded" of each declared job, and returns the end time that it reached: through, once there is no more to do.
+	// newest with the outcome "succeeded" of each declared job, and returns the end time that it
+	// reached: through, once there is no more to do.
 	Prune(ctx context.Context, shelf Shelf, after, through Instant, limit int) (Instant, error)
 }
 

@@ -44,7 +44,7 @@ const (
 	NodeStandby  NodeState = node.Standby
 	NodeDraining NodeState = node.Draining
 	// NodeCutOff has not checked in for about its lease.
-	NodeCutOff NodeState = node.Cutoff
+	NodeCutOff NodeState = node.CutOff
 	// NodeDead has been given up by another node.
 	NodeDead NodeState = node.Dead
 	// NodeStopped is seen only in events.

@@ -24,6 +24,9 @@ func (t Timeline) StoredSlots(c Cursor, from, to time.Time) iter.Seq[time.Time] 
 func (t Timeline) LastSlot(c Cursor, at time.Time) time.Time {
 	for back := 10 * time.Millisecond; back < 80*366*24*time.Hour; back *= 4 {
 		for first := range t.StoredSlots(c, at.Add(-back), at) {
+			if first.Before(c.Anchor) {
+				c.Anchor = first
+			}
 			if last, _ := t.KeepLast(Cursor{Next: first, Anchor: c.Anchor}, at, 1); !last.Next.IsZero() {
 				return last.Next
 			}

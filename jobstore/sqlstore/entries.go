@@ -26,6 +26,7 @@ func (e entries) List(ctx context.Context, filter jobstore.EntryFilter) ([]jobst
 			[AND entry_key >= @prefix AND entry_key < @past_prefix]
 			[AND stamp < @before]
 		ORDER BY entry_key [LIMIT @limit]`,
-		Params: withPage(dialect.Params{"values": !filter.KeysOnly, "keys_only": filter.KeysOnly, "before": given(filter.Before)}, filter.Page),
+		Params:  withPage(dialect.Params{"values": !filter.KeysOnly, "keys_only": filter.KeysOnly, "before": given(filter.Before)}, filter.Page),
+		OnePlan: true,
 	})
 }

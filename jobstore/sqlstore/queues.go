@@ -72,7 +72,7 @@ func (q queues) Census(ctx context.Context, backlog jobstore.Range, wanted []job
 		UNION ALL SELECT 1, 0, count(*) FROM (SELECT 1 AS one FROM quartz_runs {index runs_queue}
 			WHERE queue = @queue AND due BETWEEN @from AND @to LIMIT @limit) AS due_runs
 		[UNION ALL SELECT 0, queue, count(*) FROM quartz_runs {index runs_queue} WHERE queue {in @queues} GROUP BY queue]`,
-		Params: params,
+		Params: params, OnePlan: true,
 	}, func(row dialect.Row) {
 		if isBacklog, queue, count := row.Int() == 1, jobstore.Queue(row.Int()), int(row.Int()); isBacklog {
 			due += count

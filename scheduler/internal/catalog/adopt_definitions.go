@@ -181,7 +181,7 @@ func (a *adopter) dropJobs(ctx context.Context) error {
 		used[entry.Key] = true
 	}
 	keys = slices.DeleteFunc(keys, func(key string) bool { return used[key] })
-	if _, err := a.LockJobs(ctx, keys, jobstore.Wait); err != nil {
+	if _, err := a.GetJobs(ctx, keys, jobstore.Wait); err != nil {
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key string) bool {

@@ -68,7 +68,7 @@ func (ed *editor) relink(ctx context.Context, links []link) error {
 func (ed *editor) checkGraph(ctx context.Context, links []link) error {
 	after := map[string][]string{}
 	for next := engine.Map(links, func(l *link) string { return l.job }); len(next) > 0; {
-		jobs, err := ed.LockJobs(ctx, next, jobstore.NoLock)
+		jobs, err := ed.GetJobs(ctx, next, jobstore.NoLock)
 		if err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func (ed *editor) putJobs(ctx context.Context, definitions []jobstore.Job, mode 
 // lockChangedJobs returns the stored jobs for some definitions. It locks only those that differ, so that
 // storing the same definitions again holds up no firing.
 func (ed *editor) lockChangedJobs(ctx context.Context, rows []jobstore.Job) (map[string]*model.Job, error) {
-	seen, err := ed.LockJobs(ctx, engine.Map(rows, engine.JobKey), jobstore.NoLock)
+	seen, err := ed.GetJobs(ctx, engine.Map(rows, engine.JobKey), jobstore.NoLock)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (ed *editor) lockChangedJobs(ctx context.Context, rows []jobstore.Job) (map
 			changed = append(changed, old.Key)
 		}
 	}
-	locked, err := ed.LockJobs(ctx, changed, jobstore.Wait)
+	locked, err := ed.GetJobs(ctx, changed, jobstore.Wait)
 	for _, old := range locked {
 		existing[old.Key] = old
 	}
@@ -137,7 +137,7 @@ func (ed *editor) eachTriggerOf(ctx context.Context, jobs []string, visit func([
 // DeleteJobs deletes the jobs with the keys, which must exist, with their triggers and state.
 func DeleteJobs(ctx context.Context, e *engine.Engine, keys []string) error {
 	return e.Write(ctx, func(ctx context.Context, d *engine.Desk) error {
-		if _, err := d.LockJobs(ctx, keys, jobstore.Wait); err != nil {
+		if _, err := d.GetJobs(ctx, keys, jobstore.Wait); err != nil {
 			return err
 		}
 		for _, key := range keys {
@@ -154,7 +154,7 @@ func DeleteJobsUnder(ctx context.Context, e *engine.Engine, prefix string) (int,
 	return engine.Apply(ctx, e, func(ctx context.Context, d *engine.Desk) (int, error) {
 		var keys []string
 		err := eachJob(ctx, d, jobstore.JobFilter{Page: jobstore.Page{Prefix: prefix}}, func(page []jobstore.Job) error {
-			jobs, err := d.LockJobs(ctx, engine.Map(page, engine.JobKey), jobstore.Wait)
+			jobs, err := d.GetJobs(ctx, engine.Map(page, engine.JobKey), jobstore.Wait)
 			for _, job := range jobs {
 				if job.Deleted == 0 {
 					keys = append(keys, job.Key)

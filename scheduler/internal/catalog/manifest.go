@@ -13,9 +13,9 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// HeldVersions returns, sorted, the versions of a manifest that nodes hold. A quiet node counts until a
+// heldVersions returns, sorted, the versions of a manifest that nodes hold. A quiet node counts until a
 // peer has given it up, so that an outage changes nothing.
-func HeldVersions(name string, nodes []model.Node) []string {
+func heldVersions(name string, nodes []model.Node) []string {
 	var hashes []string
 	for _, node := range nodes {
 		if node.Is.Manifest == name && node.Dead == 0 {
@@ -29,7 +29,7 @@ func HeldVersions(name string, nodes []model.Node) []string {
 // IsSynced reports whether the last Sync of a manifest saw the versions that the nodes hold.
 func IsSynced(ctx context.Context, d *engine.Desk, name string, nodes []model.Node) (bool, error) {
 	entries, err := d.Entries(jobstore.Mutexes).Get(ctx, []string{model.Key("manifest", name)}, jobstore.NoLock)
-	return len(entries) == 1 && string(entries[0].Value) == model.Key(HeldVersions(name, nodes)...), err
+	return len(entries) == 1 && string(entries[0].Value) == model.Key(heldVersions(name, nodes)...), err
 }
 
 // Sync makes the stored definitions what the live versions of a node's manifest declare. The node's row
@@ -43,7 +43,7 @@ func Sync(ctx context.Context, d *engine.Desk, own *Version) error {
 	if err != nil {
 		return err
 	}
-	held := HeldVersions(own.Name, nodes)
+	held := heldVersions(own.Name, nodes)
 	versions, err := liveVersions(ctx, d, own, held)
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func (ed *editor) retireUndeclared(ctx context.Context, definitions Definitions)
 }
 
 func (ed *editor) retire(ctx context.Context, jobKeys, triggerKeys []string) error {
-	jobs, err := ed.LockJobs(ctx, jobKeys, jobstore.Wait)
+	jobs, err := ed.GetJobs(ctx, jobKeys, jobstore.Wait)
 	if err != nil {
 		return err
 	}

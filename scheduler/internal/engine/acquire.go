@@ -43,17 +43,10 @@ type Request struct {
 	Uptime  time.Duration
 }
 
-// Task is a run that the node now owns.
-type Task struct {
-	model.Run
-	Options *model.JobSpec
-	// Outcome is set if the handler is not to be called.
-	Outcome string
-}
-
 // Haul is the result of one acquisition.
 type Haul struct {
 	Clock jobstore.Clock
+	// Tasks are the runs that the node now owns. One whose result is already set needs no handler.
 	Tasks []Task
 	Rows  int // how many were locked, whatever became of them
 	// Visited has one element for each source that was reached, in order.
@@ -168,9 +161,11 @@ func (b *batch) claim(ctx context.Context, runRows []jobstore.Run, triggerRows [
 			return err
 		}
 	}
-	fired := make([]jobstore.Run, len(triggers))
-	for i, t := range triggers {
-		if err := b.admitTrigger(ctx, t, &fired[i]); err != nil {
+	if len(triggers) > 0 && !triggers[0].Timeline.Schedule.IsOneOff() {
+		b.movedTriggers = slices.Grow(b.movedTriggers, len(triggers))
+	}
+	for _, t := range triggers {
+		if err := b.admitTrigger(ctx, t); err != nil {
 			return err
 		}
 	}
@@ -181,89 +176,6 @@ func (b *batch) claim(ctx context.Context, runRows []jobstore.Run, triggerRows [
 		return err
 	}
 	return b.lendArgs(ctx)
-}
-
-// lockJobs loads the batch's jobs, and locks those whose firings may have to take turns.
-func (b *batch) lockJobs(ctx context.Context, runs []model.Run, triggers []jobstore.Trigger) error {
-	var all, exclusive []string
-	want := func(job string, needsSeat bool) {
-		if job != "" {
-			if all = append(all, job); needsSeat && !b.unlocked[job] {
-				exclusive = append(exclusive, job)
-			}
-		}
-	}
-	for _, run := range runs {
-		want(run.Job, run.State.PartOf == 0)
-	}
-	for i := range triggers {
-		want(triggers[i].Job, true)
-	}
-	locked, err := b.LockJobs(ctx, slices.Compact(exclusive), jobstore.Skip)
-	if err != nil {
-		return err
-	}
-	b.lockedJobs = make(map[string]bool, len(locked))
-	for _, job := range locked {
-		b.lockedJobs[job.Key] = true
-	}
-	if err := b.LoadJobs(ctx, all); err != nil {
-		return err
-	}
-	const remembered = 10_000
-	if b.unlocked == nil || len(b.unlocked) > remembered {
-		b.unlocked = map[string]bool{}
-	}
-	for key, job := range b.jobs {
-		if job != nil && job.Options.Seats() == 0 {
-			b.unlocked[key] = true
-		} else {
-			delete(b.unlocked, key)
-		}
-	}
-	return nil
-}
-
-// lockDefaultLanes locks the lanes of the ownerless runs of default jobs.
-func (b *batch) lockDefaultLanes(ctx context.Context, runs []model.Run) error {
-	var mutexes, triggers []string
-	for _, run := range runs {
-		if run.Job == "" && b.laneOf(&run) != 0 {
-			mutexes, triggers = append(mutexes, model.KindMutex(run.Kind)), append(triggers, run.Trigger)
-		}
-	}
-	if len(mutexes) == 0 {
-		return nil
-	}
-	entries, err := b.Entries(jobstore.Mutexes).Get(ctx, mutexes, jobstore.Skip)
-	if err != nil {
-		return err
-	}
-	b.lockedKinds = map[string]bool{}
-	for _, entry := range entries {
-		b.lockedKinds[entry.Key] = true
-	}
-	_, b.busyTriggers, err = lockOrSkip(ctx, b.Triggers(), triggers, jobstore.Skip, TriggerKey)
-	return err
-}
-
-// lockOrSkip locks rows, and tells those that someone else holds from those that do not exist.
-func lockOrSkip[K comparable, R any](
-	ctx context.Context, table jobstore.Table[K, R], keys []K, lock jobstore.Lock, key func(*R) K,
-) (locked []R, busy map[K]bool, err error) {
-	if locked, err = table.Get(ctx, keys, lock); err != nil || lock != jobstore.Skip {
-		return locked, nil, err
-	}
-	got := make(map[K]bool, len(locked))
-	for i := range locked {
-		got[key(&locked[i])] = true
-	}
-	others, err := table.Get(ctx, slices.DeleteFunc(slices.Clone(keys), func(k K) bool { return got[k] }), jobstore.NoLock)
-	busy = make(map[K]bool, len(others))
-	for i := range others {
-		busy[key(&others[i])] = true
-	}
-	return locked, busy, err
 }
 
 // readyTriggers examines the triggers, queues those that cannot fire now and returns the others.

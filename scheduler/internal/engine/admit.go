@@ -71,8 +71,8 @@ func (b *batch) replace(lane jobstore.Queue, except int64) {
 	}
 }
 
-// admitTrigger fires a trigger's next slot into row, or makes it wait or skip.
-func (b *batch) admitTrigger(ctx context.Context, t *model.Trigger, row *jobstore.Run) error {
+// admitTrigger fires a trigger's next slot, or makes it wait or skip.
+func (b *batch) admitTrigger(ctx context.Context, t *model.Trigger) error {
 	defer b.SaveTrigger(t)
 	route, options := t.Queue, b.options(t.Kind, t.Job)
 	lane := options.Lane(t.Job, t.Key)
@@ -88,14 +88,15 @@ func (b *batch) admitTrigger(ctx context.Context, t *model.Trigger, row *jobstor
 	}
 	switch {
 	case blocked == 0:
-		run, held := model.Run{Run: row}, t.State.Held
-		*row, run.State = t.Fire(b.Job(t.Job))
-		run.State.Held = held
+		row, notes := t.Fire(b.Job(t.Job))
+		place := len(b.newRuns)
+		b.newRuns = append(b.newRuns, row)
+		run := model.Run{Run: &b.newRuns[place], State: notes}
 		t.Place(route)
 		if err := b.launch(ctx, &run, options, lane, false); err != nil {
 			return err
 		}
-		b.newRuns = append(b.newRuns, run.Row())
+		b.newRuns[place] = run.Row() // a fan-out may have moved the slice
 	case t.Due > b.Now && (options.Overlap == model.OverlapSkip || options.Overlap == model.OverlapReplace):
 		t.Due = t.Due.Add(b.Window) // the job may yet end in time: decide at the slot itself
 	case options.Overlap == model.OverlapSkip:
@@ -190,7 +191,7 @@ func (b *batch) own(run *model.Run, options *model.JobSpec, lane jobstore.Queue,
 	if _, limited := b.request.Room[run.Kind]; limited {
 		b.taken[run.Kind]++
 	}
-	b.tasks = append(b.tasks, Task{*run, options, outcome})
+	b.tasks = append(b.tasks, Task{Run: *run, Options: options, Result: model.Result{Outcome: outcome}})
 }
 
 // cancelReplaced asks the runs that newer firings replace to stop.

@@ -10,11 +10,11 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// Ending is a run and what happened to it.
-type Ending struct {
+// Task is a run and, once that is known, what happened to it.
+type Task struct {
 	model.Run
 	Result model.Result
-	// Options are those that it ran under. They matter only for a failure.
+	// Options are those that it runs under. In ending it, they matter only for a failure.
 	Options *model.JobSpec
 	// Doubtful says that the run's row may be locked or gone, as when its handler has used it in a
 	// transaction of its own.
@@ -22,7 +22,7 @@ type Ending struct {
 }
 
 // isPlain reports whether ending the run needs nothing that its owner does not already know.
-func (e *Ending) isPlain() bool {
+func (e *Task) isPlain() bool {
 	return e.Result.Outcome == model.Succeeded && !e.Result.EndTrigger && !e.State.FixedDelay && e.State.PartOf == 0 && !e.Doubtful
 }
 
@@ -36,22 +36,22 @@ type Receipt struct {
 
 // Complete stores an owner's results, each on condition that the run still has its token. It never waits
 // for a trigger or a job, and may be repeated after an unknown outcome.
-func (e *Engine) Complete(ctx context.Context, endings []Ending) (Receipt, error) {
-	complete := func(trusted func(*Ending) bool) (Receipt, error) {
+func (e *Engine) Complete(ctx context.Context, endings []*Task) (Receipt, error) {
+	complete := func(trusted func(*Task) bool) (Receipt, error) {
 		return Apply(ctx, e, func(ctx context.Context, d *Desk) (Receipt, error) { return d.complete(ctx, endings, trusted) })
 	}
-	receipt, err := complete((*Ending).isPlain)
+	receipt, err := complete((*Task).isPlain)
 	if errors.Is(err, errStale) {
-		return complete(func(*Ending) bool { return false })
+		return complete(func(*Task) bool { return false })
 	}
 	return receipt, err
 }
 
 // complete ends the trusted runs without reading them first: the delete itself checks their tokens.
-func (d *Desk) complete(ctx context.Context, endings []Ending, trusted func(*Ending) bool) (Receipt, error) {
+func (d *Desk) complete(ctx context.Context, endings []*Task, trusted func(*Task) bool) (Receipt, error) {
 	var ids []int64
 	for i := range endings {
-		if !trusted(&endings[i]) {
+		if !trusted(endings[i]) {
 			ids = append(ids, endings[i].ID)
 		}
 	}
@@ -64,14 +64,14 @@ func (d *Desk) complete(ctx context.Context, endings []Ending, trusted func(*End
 		stored[jobstore.Claim{ID: row.ID, Token: row.Token}] = &rows[i]
 	}
 	receipt := Receipt{Deferred: map[jobstore.Claim]bool{}}
-	owned := make([]Ending, 0, len(endings))
+	owned := make([]*Task, 0, len(endings))
 	for i := range endings {
-		ending := &endings[i]
+		ending := endings[i]
 		switch claim := ending.Claim(); {
 		case trusted(ending):
-			owned = append(owned, *ending)
+			owned = append(owned, ending)
 		case stored[claim] != nil:
-			owned = append(owned, Ending{Run: model.ReadRun(stored[claim]), Result: ending.Result, Options: ending.Options})
+			owned = append(owned, &Task{Run: model.ReadRun(stored[claim]), Result: ending.Result, Options: ending.Options})
 		case busy[claim.ID]:
 			receipt.Deferred[claim] = true
 		default:
@@ -95,7 +95,7 @@ func runID(r *jobstore.Run) int64 { return r.ID }
 
 // alreadyEnded reports whether the owner itself has ended the run before: in the handler's transaction,
 // or by a commit whose reply was lost. If so, it does what would have followed that commit.
-func (d *Desk) alreadyEnded(ctx context.Context, ending *Ending) (bool, error) {
+func (d *Desk) alreadyEnded(ctx context.Context, ending *Task) (bool, error) {
 	if ending.Result.Outcome == "" {
 		return true, nil // giving back a run that never started leaves no record
 	}
@@ -119,7 +119,7 @@ func (e *Engine) CompleteInTx(ctx context.Context, claim jobstore.Claim, result 
 		if err != nil {
 			return err
 		}
-		_, err = d.end(ctx, []Ending{{Run: run, Result: result}}, jobstore.Wait)
+		_, err = d.end(ctx, []*Task{{Run: run, Result: result}}, jobstore.Wait)
 		return err
 	})
 }

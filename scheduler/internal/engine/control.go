@@ -175,14 +175,14 @@ func (e *Engine) Stop(ctx context.Context, id model.FireID, abandon bool) error 
 		if err != nil {
 			return err
 		}
-		var endings []Ending
+		var endings []*Task
 		for _, run := range runs {
 			switch {
 			case run.Queue == model.Fanned && len(runs) > 1: // it ends with its last part
 			case !model.Owners.Has(run.Queue):
-				endings = append(endings, Ending{Run: run, Result: model.Result{Outcome: model.Cancelled, Error: model.ErrCancelled.Error()}})
+				endings = append(endings, &Task{Run: run, Result: model.Result{Outcome: model.Cancelled, Error: model.ErrCancelled.Error()}})
 			case abandon:
-				endings = append(endings, Ending{Run: run, Result: model.Result{Outcome: model.Abandoned, Error: "an operator abandoned it"}})
+				endings = append(endings, &Task{Run: run, Result: model.Result{Outcome: model.Abandoned, Error: "an operator abandoned it"}})
 			default:
 				d.askToStop(&run, model.CancelByOperator)
 			}

@@ -23,7 +23,7 @@ type closing struct {
 // end is the one way in which an attempt ends, whoever ends it. It writes the history, and either puts
 // the run back or concludes the firing: its lane, its fixed delay, its whole and its follow-ups.
 // Under Skip it returns the runs that it left alone because a row that they need is locked.
-func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (deferred []jobstore.Claim, err error) {
+func (d *Desk) end(ctx context.Context, endings []*Task, lock jobstore.Lock) (deferred []jobstore.Claim, err error) {
 	c := closing{Desk: d, moved: map[string]bool{}}
 	if err := c.load(ctx, endings, lock); err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (d
 	d.history = slices.Grow(d.history, len(endings))
 	d.endedRuns = slices.Grow(d.endedRuns, len(endings))
 	for i := range endings {
-		ending := &endings[i]
+		ending := endings[i]
 		if c.busyWholes[ending.State.PartOf] || c.changesTrigger(ending) && c.busy[ending.Trigger] {
 			deferred = append(deferred, ending.Claim())
 		} else if err := c.close(ctx, ending); err != nil {
@@ -41,7 +41,7 @@ func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (d
 	for _, whole := range c.wholes {
 		if whole.State.Fan.Open > 0 {
 			d.movedRuns = append(d.movedRuns, whole.Row())
-		} else if err := c.close(ctx, &Ending{Run: *whole, Result: whole.State.Fan.Result(d.Now)}); err != nil {
+		} else if err := c.close(ctx, &Task{Run: *whole, Result: whole.State.Fan.Result(d.Now)}); err != nil {
 			return nil, err
 		}
 	}
@@ -51,16 +51,16 @@ func (d *Desk) end(ctx context.Context, endings []Ending, lock jobstore.Lock) (d
 	return deferred, d.followUp(ctx, c.concluded)
 }
 
-func (c *closing) changesTrigger(e *Ending) bool {
+func (c *closing) changesTrigger(e *Task) bool {
 	whole := c.wholes[e.State.PartOf]
 	return e.Trigger != "" && (e.Result.EndTrigger || e.State.FixedDelay || whole != nil && whole.State.FixedDelay)
 }
 
-func (c *closing) load(ctx context.Context, endings []Ending, lock jobstore.Lock) error {
+func (c *closing) load(ctx context.Context, endings []*Task, lock jobstore.Lock) error {
 	var wholeIDs []int64
 	var jobs, toLock, toRead []string
 	for i := range endings {
-		if e := &endings[i]; e.State.PartOf != 0 {
+		if e := endings[i]; e.State.PartOf != 0 {
 			wholeIDs = append(wholeIDs, e.State.PartOf)
 		}
 	}
@@ -75,7 +75,7 @@ func (c *closing) load(ctx context.Context, endings []Ending, lock jobstore.Lock
 		}
 	}
 	for i := range endings {
-		e := &endings[i]
+		e := endings[i]
 		if e.Result.Outcome != model.Succeeded {
 			jobs = append(jobs, e.Job)
 		}
@@ -104,7 +104,7 @@ func (c *closing) load(ctx context.Context, endings []Ending, lock jobstore.Lock
 	return err
 }
 
-func (c *closing) close(ctx context.Context, e *Ending) (err error) {
+func (c *closing) close(ctx context.Context, e *Task) (err error) {
 	run, result, claim := &e.Run, &e.Result, e.Claim()
 	record := run.History()
 	c.Settle(run.Seat)

@@ -116,36 +116,3 @@ func Apply[T any](ctx context.Context, e *Engine, fn func(context.Context, *Desk
 	}
 	return result, nil
 }
-
-// Map returns f of each item.
-func Map[T, U any](items []T, f func(*T) U) []U {
-	mapped := make([]U, len(items))
-	for i := range items {
-		mapped[i] = f(&items[i])
-	}
-	return mapped
-}
-
-// TriggerKey is for Map.
-func TriggerKey(t *jobstore.Trigger) string { return t.Key }
-
-// JobKey is for Map.
-func JobKey(j *jobstore.Job) string { return j.Key }
-
-// EntryKey is for Map.
-func EntryKey(e *jobstore.Entry) string { return e.Key }
-
-// Pages calls visit with each page of a listing in key order, until a page is short.
-func Pages[R any](page *jobstore.Page, key func(*R) string, list func() ([]R, error), visit func([]R) error) error {
-	page.Limit = PageSize
-	for {
-		rows, err := list()
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		page.After = key(&rows[len(rows)-1])
-		if err := visit(rows); err != nil || len(rows) < page.Limit {
-			return err
-		}
-	}
-}

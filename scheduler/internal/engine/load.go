@@ -25,12 +25,12 @@ func (d *Desk) LoadJobs(ctx context.Context, keys []string) error {
 			wanted = append(wanted, key)
 		}
 	}
-	_, err := d.LockJobs(ctx, wanted, jobstore.NoLock)
+	_, err := d.GetJobs(ctx, wanted, jobstore.NoLock)
 	return err
 }
 
-// LockJobs reads jobs afresh, deleted ones too.
-func (d *Desk) LockJobs(ctx context.Context, keys []string, lock jobstore.Lock) ([]*model.Job, error) {
+// GetJobs reads jobs afresh, deleted ones too.
+func (d *Desk) GetJobs(ctx context.Context, keys []string, lock jobstore.Lock) ([]*model.Job, error) {
 	rows, err := d.Jobs().Get(ctx, keys, lock)
 	return Map(rows, d.UseJob), err
 }
@@ -153,7 +153,7 @@ func (d *Desk) GetTrigger(ctx context.Context, key string, lock jobstore.Lock) (
 
 // GetJob reads a job that must exist.
 func (d *Desk) GetJob(ctx context.Context, key string, lock jobstore.Lock) (*model.Job, error) {
-	jobs, err := d.LockJobs(ctx, []string{key}, lock)
+	jobs, err := d.GetJobs(ctx, []string{key}, lock)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (d *Desk) takeBack(ctx context.Context, node *model.Node, quiet time.Durati
 		if err != nil {
 			return 0, err
 		}
-		var endings []Ending
+		var endings []*Task
 		for _, run := range Map(rows, model.ReadRun) {
 			if run.Queue != owned {
 				continue
@@ -98,8 +98,8 @@ func (d *Desk) takeBack(ctx context.Context, node *model.Node, quiet time.Durati
 	return again, nil
 }
 
-func ownerDied(run model.Run) Ending {
-	return Ending{Run: run, Result: model.Result{Outcome: model.Recovered, Error: fmt.Sprintf("node %s stopped checking in", run.Node)}}
+func ownerDied(run model.Run) *Task {
+	return &Task{Run: run, Result: model.Result{Outcome: model.Recovered, Error: fmt.Sprintf("node %s stopped checking in", run.Node)}}
 }
 
 // emptyInbox offers the runs that wait for a node to any other. Those pinned to it are lost if it is
@@ -112,12 +112,12 @@ func (d *Desk) emptyInbox(ctx context.Context, inbox jobstore.Queue, gone bool) 
 	if err := d.LoadJobs(ctx, Map(rows, runJob)); err != nil {
 		return err
 	}
-	var lost []Ending
+	var lost []*Task
 	for _, run := range Map(rows, model.ReadRun) {
 		if !run.State.Pinned {
 			d.offerAgain(&run)
 		} else if gone {
-			lost = append(lost, Ending{Run: run, Result: model.Result{Outcome: model.Lost, Error: fmt.Sprintf("node %s is gone", run.Node)}})
+			lost = append(lost, &Task{Run: run, Result: model.Result{Outcome: model.Lost, Error: fmt.Sprintf("node %s is gone", run.Node)}})
 		}
 	}
 	if _, err := d.end(ctx, lost, jobstore.Skip); err != nil {
@@ -139,7 +139,7 @@ func (d *Desk) adoptOrphans(ctx context.Context, owned jobstore.Queue) error {
 	if nodes, err := d.Nodes().Get(ctx, []string{rows[0].Node}, jobstore.NoLock); err != nil || len(nodes) > 0 {
 		return err
 	}
-	_, err = d.end(ctx, Map(Map(rows, model.ReadRun), func(r *model.Run) Ending { return ownerDied(*r) }), jobstore.Skip)
+	_, err = d.end(ctx, Map(Map(rows, model.ReadRun), func(r *model.Run) *Task { return ownerDied(*r) }), jobstore.Skip)
 	return err
 }
 

@@ -113,11 +113,11 @@ func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.
 	if rows, err = d.Runs().Get(ctx, Map(slices.DeleteFunc(rows, inPlace), runID), jobstore.Skip); err != nil {
 		return err
 	}
-	var lost []Ending
+	var lost []*Task
 	for _, run := range Map(slices.DeleteFunc(rows, inPlace), model.ReadRun) {
 		if outdated(run.Run) {
 			why := fmt.Sprintf("its job is now of kind %q, and no node handles %q", d.Job(run.Job).Kind, run.Kind)
-			lost = append(lost, Ending{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
+			lost = append(lost, &Task{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
 		} else {
 			d.offerAgain(&run)
 		}

@@ -14,7 +14,7 @@ func Encode[T any](value *T) string {
 	if reflect.ValueOf(value).Elem().IsZero() {
 		return ""
 	}
-	text, _ := json.Marshal(value) // these types hold nothing that JSON cannot
+	text, _ := json.Marshal(new(*value)) // a copy, so that value can stay on the stack; it cannot fail for these types
 	return string(text)
 }
 

@@ -44,7 +44,10 @@ func NewSource() int64 { return rand.Int64() }
 
 // SlotID returns the run id of a source's firing for a slot. It adds the source, so that triggers
 // stored together, whose incarnations are consecutive, stay neighbours in the indexes.
-func SlotID(source int64, slot jobstore.Instant) int64 { return source + DeriveID(int64(slot)) }
+func SlotID(source int64, slot jobstore.Instant) int64 {
+	const stride = 1<<20 + 7 // more than any such run of incarnations, and odd, so that no two slots meet
+	return source + int64(slot)*stride
+}
 
 // DeriveID returns the id that some numbers determine.
 func DeriveID(parts ...int64) int64 {

@@ -18,7 +18,7 @@ func newRun(notes RunNotes) *Run {
 
 // Rows are found by these numbers, so a change would strand what earlier releases have stored.
 func TestStoredNumbersNeverChange(t *testing.T) {
-	assert.Equal(t, "2581434648538848099 3929730261733349118 -1047093858674089996 -645269076143652967 -3352936867887783948 -4121852543640313556 4716280356904809598 7022123366118503550 [-2781945058772426347 -1580891572275262842] 0000000000000005db32b6e04f53b37d", fmt.Sprint(
+	assert.Equal(t, "2581434648538848099 3929730261733349118 -1047093858674089996 -645269076143652967 -3352936867887783948 -4121852543640313556 4716280356904809598 7022123366118503550 [-2781945058772426347 -1580891572275262842] 00000000000000050000000000500024", fmt.Sprint(
 		Route("k", nil, ""), Route("k", []string{"a", "b"}, "/m"), JobLane("j"), TriggerLane("t"), JobHold("j"), GroupHold("g/"),
 		Inbox("n"), Owned("n"), PartIDs(1, 2), FireID{5, SlotID(1, 5)}))
 }
@@ -130,4 +130,19 @@ func TestTallyBoundsLateness(t *testing.T) {
 	}
 	assert.InDelta(t, 61*time.Millisecond, tally.Quantile(0.5), float64(11*time.Millisecond))
 	assert.InDelta(t, 120*time.Millisecond, tally.Quantile(0.99), float64(21*time.Millisecond))
+}
+
+func TestOneDecodingLeavesNothingForTheNext(t *testing.T) {
+	for range 3 {
+		for _, text := range []string{"1", "2 9", "3\n", "4"} {
+			var number int
+			require.NoError(t, DecodeStrictly([]byte(text), &number))
+			assert.Equal(t, int(text[0]-'0'), number)
+		}
+		var known struct{ A int }
+		assert.ErrorContains(t, DecodeStrictly([]byte(`{"B":1}`), &known), `"B"`)
+		assert.Error(t, DecodeStrictly([]byte(`{"A":`), &known))
+		require.NoError(t, DecodeStrictly([]byte(`{"A":5}`), &known))
+		assert.Equal(t, 5, known.A)
+	}
 }

@@ -125,7 +125,7 @@ func (t *Trigger) NewRun(source int64, slot, previous jobstore.Instant, job *Job
 func (t *Trigger) Fire(job *Job) (jobstore.Run, RunNotes) {
 	run := t.NewRun(t.Incarnation, t.NextSlot, t.LastSlot, job)
 	run.Due = t.StartsAt()
-	notes := RunNotes{Missed: t.State.Missed, Metadata: t.State.Metadata}
+	notes := RunNotes{Missed: t.State.Missed, Metadata: t.State.Metadata, Held: t.State.Held}
 	t.LastSlot = t.NextSlot
 	t.State.Missed, t.State.Record, t.State.Held = nil, nil, false
 	switch _, fixedDelay := t.Timeline.Schedule.Delay(); {

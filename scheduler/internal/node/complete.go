@@ -37,7 +37,7 @@ func (n *Node) completeLoop(ctx context.Context) {
 //
 // Results that have failed to be stored go in ever smaller batches of their own, so that one which the
 // database refuses ends up alone.
-func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings []engine.Ending, wait time.Duration) {
+func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings []*engine.Task, wait time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, wait := time.Now(), time.Hour
@@ -68,7 +68,7 @@ func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings 
 	}
 	*waitingSince = time.Time{}
 	size := min(ready, max(1, maxResults>>min(3*strikes, 30)))
-	tasks, endings = make([]*Task, 0, size), make([]engine.Ending, 0, size)
+	tasks, endings = make([]*Task, 0, size), make([]*engine.Task, 0, size)
 	rest := w.results[:0]
 	for _, t := range w.results {
 		if len(tasks) == size || t.strikes != strikes || t.notBefore.After(now) {
@@ -76,7 +76,7 @@ func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings 
 			continue
 		}
 		tasks = append(tasks, t)
-		endings = append(endings, engine.Ending{Run: t.Run, Result: t.result, Options: t.Options, Doubtful: t.inCallerTx || t.sharedRow || t.strikes > 0})
+		endings = append(endings, t.Task)
 	}
 	clear(w.results[len(rest):])
 	w.results = rest
@@ -92,6 +92,7 @@ func (w *workload) settle(tasks []*Task, receipt engine.Receipt, err error) {
 		switch claim := t.Claim(); {
 		case err != nil:
 			t.strikes++
+			t.Doubtful = true
 			t.notBefore = now.Add(min(time.Duration(t.strikes-1)*deferral, w.node.CheckIn))
 		case len(receipt.Deferred) > 0 && receipt.Deferred[claim]:
 			t.notBefore = now.Add(deferral)

@@ -80,7 +80,7 @@ func (w *workload) enforce() time.Duration {
 	}
 	w.mu.Unlock()
 	if cutOff {
-		w.node.changed(Cutoff)
+		w.node.changed(CutOff)
 	}
 	return next
 }

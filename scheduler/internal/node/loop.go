@@ -110,6 +110,7 @@ func (n *Node) Health() error {
 }
 
 // logReport logs what needs attention. A flood of it is summed up, since the store has each case.
+// quartzctl serve, which logs every run itself, knows the lines about runs by their first words.
 func (n *Node) logReport(report *engine.Report) {
 	const most = 5
 	troubled := 0

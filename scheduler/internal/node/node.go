@@ -63,7 +63,7 @@ type Observer interface {
 const (
 	Running  = "running"
 	Standby  = "standby"
-	Cutoff   = "cut-off"
+	CutOff   = "cut-off"
 	Draining = "draining"
 	Stopped  = "stopped"
 	Dead     = "dead"
@@ -162,7 +162,7 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	if err := n.join(ctx); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // being stopped while starting is an orderly stop
+			return nil // being stopped while starting is an orderly stop
 		}
 		return err
 	}
@@ -233,7 +233,7 @@ func (n *Node) register(ctx context.Context, d *engine.Desk) error {
 
 func (n *Node) changed(state string) {
 	level := slog.LevelInfo
-	if state == Cutoff {
+	if state == CutOff {
 		level = slog.LevelWarn
 	}
 	n.Logger.Log(context.Background(), level, "node state", "state", state)

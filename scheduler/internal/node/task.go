@@ -11,23 +11,21 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// Task is a run in the hands of its node. The embedded run does not change.
+// Task is a run in the hands of its node. Of the embedded task, only the result changes.
 type Task struct {
 	*engine.Task
 	work  *workload
 	kind  *kindLoad
-	clock jobstore.Clock
+	clock *jobstore.Clock
 	epoch int // of the lease under which it was claimed
 
 	// The workload's mutex guards the rest.
 	hasWorker  bool
 	ended      bool
 	inCallerTx bool // the handler has completed the run in its own transaction
-	sharedRow  bool // the handler has locked the run in its own transaction
 	started    time.Time
 	stopBy     time.Time // when the handler was, or will be, told to stop
 	cancel     context.CancelCauseFunc
-	result     model.Result
 	strikes    int // how often storing its result has failed
 	notBefore  time.Time
 }
@@ -46,7 +44,9 @@ func (t *Task) startedAt() jobstore.Instant {
 func (t *Task) Join(tx jobstore.CallerTx) *engine.Engine {
 	t.work.mu.Lock()
 	defer t.work.mu.Unlock()
-	t.sharedRow = true
+	if !t.ended {
+		t.Doubtful = true
+	}
 	return t.work.node.slow.Join(tx)
 }
 

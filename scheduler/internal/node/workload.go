@@ -16,14 +16,14 @@ import (
 type workload struct {
 	node *Node
 	base context.Context // handlers' contexts derive from it
-	// idleWorkers hands a task to a goroutine that has run one before, whose stack has grown already.
-	idleWorkers chan *Task
-	done        chan struct{}
+	done chan struct{}
 
 	mu      sync.Mutex
 	held    map[jobstore.Claim]*Task
 	active  int // tasks that take a worker: waiting for their instant, or running
 	kinds   map[string]*kindLoad
+	due     []*Task // to be started now
+	spare   bool    // a goroutine is on its way to start them
 	results []*Task // ended and not yet stored
 	backlog bool    // the acquirer has more to bring
 	shut    bool    // the drain is over
@@ -58,7 +58,7 @@ func (k *kindLoad) turn(uptime time.Duration) {
 
 func newWorkload(n *Node) *workload {
 	w := &workload{
-		node: n, idleWorkers: make(chan *Task), done: make(chan struct{}),
+		node: n, done: make(chan struct{}),
 		held: map[jobstore.Claim]*Task{}, kinds: map[string]*kindLoad{}, lease: lease{regained: make(chan struct{})},
 		freed: clock.NewSignal(), resultsDue: clock.NewSignal(), progress: clock.NewSignal(),
 	}
@@ -140,50 +140,6 @@ func (w *workload) await(ctx context.Context, patience time.Duration, condition 
 	}
 }
 
-// take starts the tasks of a haul, each at its instant.
-func (w *workload) take(haul engine.Haul, epoch int) {
-	tasks := make([]Task, len(haul.Tasks))
-	w.mu.Lock()
-	for i := range tasks {
-		t := &tasks[i]
-		t.Task, t.work, t.kind, t.clock, t.epoch = &haul.Tasks[i], w, w.kinds[haul.Tasks[i].Kind], haul.Clock, epoch
-		w.held[t.Claim()] = t
-		if t.Outcome != "" || t.kind == nil {
-			w.report(t, model.Result{Outcome: t.Outcome, Error: t.Cancel})
-			continue
-		}
-		t.hasWorker = true
-		w.active++
-		t.kind.active++
-	}
-	w.mu.Unlock()
-	now := haul.Clock.At(time.Now())
-	for i := range tasks {
-		switch t := &tasks[i]; {
-		case t.Outcome != "" || t.kind == nil:
-		case t.Due > now:
-			time.AfterFunc(time.Until(haul.Clock.Local(t.Due)), t.run)
-		default:
-			select {
-			case w.idleWorkers <- t:
-			default:
-				go w.worker(t)
-			}
-		}
-	}
-}
-
-func (w *workload) worker(t *Task) {
-	for {
-		t.run()
-		select {
-		case t = <-w.idleWorkers:
-		case <-w.done:
-			return
-		}
-	}
-}
-
 // releaseWorker gives back a task's worker, if it still has one. The mutex is held.
 func (w *workload) releaseWorker(t *Task) {
 	if t.hasWorker {
@@ -203,7 +159,7 @@ func (w *workload) report(t *Task, result model.Result) {
 	if t.ended {
 		return
 	}
-	t.ended, t.result = true, result
+	t.ended, t.Result = true, result
 	w.releaseWorker(t)
 	w.results = append(w.results, t)
 	if len(w.results) == 1 || len(w.results) == engine.PageSize || w.active == 0 || t.isUrgent() {

@@ -29,10 +29,12 @@ type Query struct {
 	Lock   jobstore.Lock
 	Index  string
 	Params Params
+	// OnePlan says that, despite its sections, the best plan does not depend on the arguments.
+	OnePlan bool
 }
 
-// Filters reports whether the query has sections, as those do that serve a caller's filter.
-func (q Query) Filters() bool { return strings.Contains(q.SQL, "[") }
+// Filters reports whether the query serves a caller's filter, and so is best planned afresh.
+func (q Query) Filters() bool { return !q.OnePlan && strings.Contains(q.SQL, "[") }
 
 // Params holds a query's parameters: integers, strings, flags and vectors.
 type Params map[string]any
