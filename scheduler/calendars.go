@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
@@ -36,7 +37,7 @@ func (c Calendars) Put(ctx context.Context, name string, cal calendar.Calendar) 
 	return catalog.PutCalendar(ctx, c.c.engine, name, text)
 }
 
-// Get returns a calendar.
+// Get returns a calendar, or [ErrNotFound].
 func (c Calendars) Get(ctx context.Context, name string) (StoredCalendar, error) {
 	return getEntry(ctx, c.c, jobstore.Calendars, "calendar", name, readCalendar)
 }
@@ -52,6 +53,16 @@ func (c Calendars) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	return catalog.DeleteCalendar(ctx, c.c.engine, name)
+}
+
+func calendarText(name string, c calendar.Calendar) (string, error) {
+	if err := c.Err(); err != nil {
+		return "", fmt.Errorf("%w calendar %.200q: %w", ErrInvalid, name, err)
+	}
+	if c.IsZero() {
+		return "", invalid("calendar", "%.200q is empty", name)
+	}
+	return c.String(), model.CheckKey("calendar name", name)
 }
 
 func readCalendar(entry *jobstore.Entry, _ jobstore.Instant) (StoredCalendar, bool) {

@@ -23,7 +23,8 @@ type Client struct {
 	logger   *slog.Logger
 	events   *events
 	// own is the engine outside any caller's transaction.
-	own   *engine.Engine
+	own *engine.Engine
+	// given is the store as the caller gave it, by which clients know that they share locks.
 	given jobstore.Store
 }
 
@@ -115,24 +116,4 @@ func (c *Client) metadataOf(ctx context.Context) (map[string]string, error) {
 		return nil, nil
 	}
 	return metadata, model.CheckSize("the metadata", size, limit)
-}
-
-// checkKeys refuses keys that cannot be stored, before they reach the database.
-func checkKeys(what string, keys ...string) error {
-	for _, key := range keys {
-		if err := model.CheckKey(what, key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkFilter is checkKeys for values that may be empty.
-func checkFilter(values ...string) error {
-	for _, value := range values {
-		if err := model.CheckPrefix("filter", value); err != nil {
-			return err
-		}
-	}
-	return nil
 }

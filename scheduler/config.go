@@ -80,9 +80,7 @@ func (c *Config) settle() (node.Config, error) {
 		model.CheckSize("the node's name", len(settled.Name), longestName), model.CheckKey("node name", settled.Name),
 		notNegative("workers", c.Workers), notNegative("drain", c.Drain), notNegative("poll", t.Poll), notNegative("check-in", t.CheckIn),
 		notNegative("retention", min(r.Successes, r.Failures)), notNegative("retention", r.MaxSuccesses),
-	}
-	for _, label := range c.Labels {
-		errs = append(errs, model.CheckKey("label", label))
+		checkKeys("label", c.Labels...),
 	}
 	switch {
 	case settled.Window < time.Millisecond || settled.Window > time.Second:

@@ -55,6 +55,7 @@ type DefinitionError struct {
 	Err          error
 }
 
+// Error names the trigger or the job, and then the fault.
 func (e *DefinitionError) Error() string {
 	if e.Trigger != "" && e.Trigger != e.Job {
 		return fmt.Sprintf("trigger %.200q: %v", e.Trigger, e.Err)
@@ -62,16 +63,5 @@ func (e *DefinitionError) Error() string {
 	return fmt.Sprintf("job %.200q: %v", e.Job, e.Err)
 }
 
+// Unwrap returns Err.
 func (e *DefinitionError) Unwrap() error { return e.Err }
-
-func invalid(what, format string, args ...any) error {
-	return fmt.Errorf("%w %s: %s", ErrInvalid, what, fmt.Sprintf(format, args...))
-}
-
-// notNegative refuses a setting below zero.
-func notNegative[N ~int | ~int64](what string, value N) error {
-	if value < 0 {
-		return invalid(what, "%v is negative", value)
-	}
-	return nil
-}

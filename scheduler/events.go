@@ -1,17 +1,14 @@
 package scheduler
 
-import (
-	"time"
-
-	"github.com/quartzite/quartzite/scheduler/internal/engine"
-)
+import "time"
 
 // Listener hears the events of one node or client, in order, on a goroutine of its own. Nothing waits for
 // it, and a panic in it is logged. If it falls 100,000 events behind it misses some, and hears
 // [EventsDropped]. Events are not stored, and do not cross processes. To stop a run, use a [Middleware].
 type Listener func(Event)
 
-// Event is one of the types below. Later releases may add more.
+// Event is a [RunStarted], [RunEnded], [Misfired], [TriggerFinished], [Changed], [NodeChanged], [LoopFailed],
+// [LockReleased] or [EventsDropped]. Later releases may add more.
 type Event interface{ event() }
 
 type (
@@ -58,28 +55,3 @@ func (NodeChanged) event()     {}
 func (LoopFailed) event()      {}
 func (LockReleased) event()    {}
 func (EventsDropped) event()   {}
-
-// Committed turns what a transaction did into events.
-func (e *events) Committed(report *engine.Report) {
-	if !e.wanted() {
-		return
-	}
-	var batch []Event
-	for i := range report.Changes {
-		batch = append(batch, Changed{readChange(&report.Changes[i])})
-	}
-	for i := range report.Misfires {
-		batch = append(batch, Misfired{readMisfire(&report.Misfires[i].Misfire), report.Misfires[i].Added})
-	}
-	for _, key := range report.Finished {
-		batch = append(batch, TriggerFinished{key})
-	}
-	for i := range report.Ended {
-		batch = append(batch, RunEnded{readEnded(&report.Ended[i])})
-	}
-	e.publish(batch...)
-}
-
-func (e *events) NodeChanged(node, state string) { e.publish(NodeChanged{node, NodeState(state)}) }
-
-func (e *events) Failed(loop string, err error) { e.publish(LoopFailed{loop, err}) }

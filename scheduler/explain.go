@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/jobstore"
+	"github.com/quartzite/quartzite/scheduler/internal/catalog"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
@@ -129,11 +130,11 @@ func (e *explainer) paused() Explanation {
 	pause := e.status.Pause
 	subject, fix := "It", about("triggers", "resume", pause.Key)
 	switch {
-	case pause.Subject == "job":
+	case pause.Subject == catalog.Job:
 		subject, fix = fmt.Sprintf("Its job, %s,", pause.Key), about("jobs", "resume", pause.Key)
-	case pause.Subject == "group" && pause.Key == "":
+	case pause.Subject == catalog.Group && pause.Key == "":
 		subject, fix = "Everything", []string{"triggers", "resume", "--all"}
-	case pause.Subject == "group":
+	case pause.Subject == catalog.Group:
 		subject, fix = fmt.Sprintf("Its group, %s,", pause.Key), []string{"triggers", "resume", "--group", pause.Key}
 	}
 	return explanation("paused", fmt.Sprintf("%s has been paused since %s: %s.", subject, e.when(pause.At), cmp.Or(pause.Reason, "no reason was given")), fix...)

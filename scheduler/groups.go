@@ -51,10 +51,6 @@ func findPause(t *model.Trigger, job *model.Job, groups model.GroupPauses) *Paus
 	return nil
 }
 
-func checkReason(reason string) error {
-	return model.CheckSize("the reason", len(reason), model.MaxText)
-}
-
 // Groups is a client's view of groups. A group is every job and trigger whose key has a prefix, such as
 // "reports/", and the empty prefix is everything.
 type Groups struct{ c *Client }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/catalog"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
-	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
 // Jobs is a client's view of jobs. Its writes store the triggers listed in each job too, and leave the
@@ -33,19 +31,7 @@ func (j Jobs) Update(ctx context.Context, jobs ...Job) error {
 	return j.c.store(ctx, jobs, nil, catalog.Update)
 }
 
-func (c *Client) store(ctx context.Context, jobs []Job, triggers []Trigger, mode catalog.Mode) error {
-	metadata, err := c.metadataOf(ctx)
-	if err != nil || len(jobs)+len(triggers) == 0 {
-		return err
-	}
-	definitions, err := define(jobs, triggers, model.Encode(&model.TriggerNotes{Metadata: metadata}))
-	if err != nil {
-		return err
-	}
-	return catalog.Store(ctx, c.engine, definitions, mode)
-}
-
-// Get returns a job, without its triggers.
+// Get returns a job without its triggers, or [ErrNotFound].
 func (j Jobs) Get(ctx context.Context, key string) (Job, error) {
 	if err := checkKeys("job key", key); err != nil {
 		return Job{}, err
@@ -69,6 +55,7 @@ type JobFilter struct {
 	Declared bool
 	// After is the key after which the listing starts.
 	After string
+	// Limit ends the listing after that many. By default there is none.
 	Limit int
 }
 
@@ -118,36 +105,6 @@ func (j Jobs) Resume(ctx context.Context, key string, options ResumeOptions) err
 		return err
 	}
 	return catalog.ResumeJob(ctx, j.c.engine, key, options.SkipMissed)
-}
-
-// FireOptions adjust a firing that is started by hand.
-type FireOptions struct {
-	// Args, if set, are used instead of the stored ones.
-	Args json.RawMessage
-}
-
-// Fire starts a firing of a job now, even if it is paused, and returns its fire id. The job's rule on
-// overlap applies. See [Runs.Wait].
-func (j Jobs) Fire(ctx context.Context, key string, options FireOptions) (string, error) {
-	return j.c.fire(ctx, key, options, j.c.engine.FireJob)
-}
-
-func (c *Client) fire(ctx context.Context, key string, options FireOptions, fire func(context.Context, string, engine.Order) (model.FireID, error)) (string, error) {
-	order, err := c.order(ctx, key, options)
-	if err != nil {
-		return "", err
-	}
-	id, err := fire(ctx, key, order)
-	if err != nil {
-		return "", err
-	}
-	return id.String(), nil
-}
-
-func (c *Client) order(ctx context.Context, key string, options FireOptions) (engine.Order, error) {
-	args, argsErr := checkArgs(options.Args)
-	metadata, err := c.metadataOf(ctx)
-	return engine.Order{Args: args, Metadata: metadata}, cmp.Or(checkKeys("key", key), argsErr, err)
 }
 
 func (c *Client) deletePrefix(

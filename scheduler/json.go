@@ -1,9 +1,19 @@
 package scheduler
 
 import (
+	"bytes"
 	"encoding/json"
 	"time"
 )
+
+func decodeStrictly[T any](text []byte, into *T) error {
+	if len(text) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
 
 // duration is a time.Duration that JSON shows as people write it, such as "1h30m0s".
 type duration time.Duration

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/quartzite/quartzite/scheduler/internal/engine"
 )
 
 // events delivers events to listeners without ever waiting for them.
@@ -25,6 +27,31 @@ func (e *events) publish(batch ...Event) {
 		m.post(batch)
 	}
 }
+
+// Committed turns what a transaction did into events.
+func (e *events) Committed(report *engine.Report) {
+	if !e.wanted() {
+		return
+	}
+	var batch []Event
+	for i := range report.Changes {
+		batch = append(batch, Changed{readChange(&report.Changes[i])})
+	}
+	for i := range report.Misfires {
+		batch = append(batch, Misfired{readMisfire(&report.Misfires[i].Misfire), report.Misfires[i].Added})
+	}
+	for _, key := range report.Finished {
+		batch = append(batch, TriggerFinished{key})
+	}
+	for i := range report.Ended {
+		batch = append(batch, RunEnded{readEnded(&report.Ended[i])})
+	}
+	e.publish(batch...)
+}
+
+func (e *events) NodeChanged(node, state string) { e.publish(NodeChanged{node, NodeState(state)}) }
+
+func (e *events) Failed(loop string, err error) { e.publish(LoopFailed{loop, err}) }
 
 // flush gives the listeners a while to hear what has been published.
 func (e *events) flush(patience time.Duration) {

@@ -3,9 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
@@ -47,7 +45,7 @@ func listing[T any](ctx context.Context, c *Client, limit int, check error, star
 	}
 }
 
-// Collect gathers a listing into a slice.
+// Collect gathers a listing into a slice, or returns its error and nothing else.
 func Collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 	var all []T
 	for item, err := range items {
@@ -103,26 +101,4 @@ func listEntries[T any](ctx context.Context, c *Client, table jobstore.EntryTabl
 			return page[T]{items, len(entries) == size}, err
 		}
 	})
-}
-
-// cursor is a place in a listing of runs or misfires.
-type cursor struct {
-	open bool // among the open runs
-	jobstore.Position
-}
-
-func (c cursor) String() string {
-	return fmt.Sprintf("%t.%x.%x.%x", c.open, int64(c.At), c.ID, c.Token)
-}
-
-func parseCursor(text string) (c cursor, err error) {
-	if text == "" {
-		return c, nil
-	}
-	open, position, _ := strings.Cut(text, ".")
-	c.open = open == "true"
-	if _, err := fmt.Sscanf(position, "%x.%x.%x", &c.At, &c.ID, &c.Token); err != nil || c.String() != text {
-		return c, invalid("cursor", "%.80q is not one that a listing gave", text)
-	}
-	return c, nil
 }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/quartzite/quartzite/scheduler/internal/catalog"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
@@ -52,16 +51,6 @@ func (m Manifest) version(private map[string]bool) (*catalog.Version, error) {
 		}
 	}
 	return catalog.NewVersion(m.Name, definitions, calendars, func(kind string) bool { return private[kind] })
-}
-
-func calendarText(name string, c calendar.Calendar) (string, error) {
-	if err := c.Err(); err != nil {
-		return "", fmt.Errorf("%w calendar %.200q: %w", ErrInvalid, name, err)
-	}
-	if c.IsZero() {
-		return "", invalid("calendar", "%.200q is empty", name)
-	}
-	return c.String(), model.CheckKey("calendar name", name)
 }
 
 // Change is one edit of what is defined.

@@ -42,7 +42,7 @@ func (m Misfire) Cursor() string { return m.position.String() }
 // MisfireReason is why slots did not fire.
 type MisfireReason string
 
-// The reasons.
+// The reasons for a misfire.
 const (
 	// MisfireLate means that no node took them in time: none was running, able or free.
 	MisfireLate MisfireReason = model.MissedLate
@@ -79,6 +79,7 @@ type MisfireFilter struct {
 	From, To time.Time
 	// After is the Cursor of the record after which the listing starts.
 	After string
+	// Limit ends the listing after that many. By default there is none.
 	Limit int
 }
 
@@ -105,7 +106,7 @@ func (m Misfires) List(ctx context.Context, f MisfireFilter) iter.Seq2[Misfire, 
 	})
 }
 
-// Get returns a misfire by its ID.
+// Get returns a misfire by its ID, or [ErrNotFound].
 func (m Misfires) Get(ctx context.Context, id string) (Misfire, error) {
 	number, err := strconv.ParseUint(id, 16, 64)
 	if err != nil {

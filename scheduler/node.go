@@ -52,24 +52,6 @@ func NewNode(store jobstore.Store, config Config) (*Node, error) {
 	return n, nil
 }
 
-func checkStore(store jobstore.Store) error {
-	if store == nil {
-		return invalid("store", "it is nil")
-	}
-	return nil
-}
-
-func (h *Handler) check() error {
-	defaults := &h.options.DefaultJob
-	switch {
-	case h.prepare == nil:
-		return invalid("handler", "it has no function")
-	case defaults.Limit > 1 || len(defaults.Labels) > 0 || len(defaults.After) > 0:
-		return invalid("default job", "a limit, labels and jobs to follow need a job with a key")
-	}
-	return cmp.Or(model.CheckKey("kind", h.kind), notNegative("workers", h.options.Workers), defaults.check())
-}
-
 // Run migrates the database, stores the manifest and fires until ctx ends. It returns at once if it
 // cannot start; after that it rides out any failure of the database.
 //

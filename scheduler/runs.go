@@ -34,6 +34,7 @@ type RunFilter struct {
 	OldestFirst bool
 	// After is the Cursor of the record after which the listing starts.
 	After string
+	// Limit ends the listing after that many. By default there is none.
 	Limit int
 }
 

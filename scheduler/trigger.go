@@ -8,7 +8,6 @@ import (
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/misfire"
-	"github.com/quartzite/quartzite/scheduler/internal/catalog"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 	"github.com/quartzite/quartzite/trigger"
@@ -124,46 +123,6 @@ func (t *Trigger) check() error {
 		model.CheckPrefix("job", t.Job), model.CheckPrefix("kind", t.Kind), model.CheckPrefix("calendar name", t.Calendar),
 		model.CheckSize("the description", len(t.Description), model.MaxText),
 		notNegative("jitter", t.Jitter), notNegative("misfire threshold", t.MisfireThreshold))
-}
-
-// define checks jobs and triggers, and returns them as rows. notes go with every trigger.
-func define(jobs []Job, triggers []Trigger, notes string) (catalog.Definitions, error) {
-	rows := catalog.Definitions{Triggers: make([]jobstore.Trigger, 0, len(triggers))}
-	jobKeys, triggerKeys := make(map[string]struct{}, len(jobs)), make(map[string]struct{}, len(triggers))
-	addTrigger := func(t *Trigger) error {
-		row, err := t.row(notes)
-		rows.Triggers = append(rows.Triggers, row)
-		if triggerKeys[t.Key] = struct{}{}; err == nil && len(triggerKeys) < len(rows.Triggers) {
-			return &DefinitionError{t.Job, t.Key, invalid("trigger key", "%q is given twice; a job's further triggers need keys of their own", t.Key)}
-		}
-		return err
-	}
-	for i := range jobs {
-		job := &jobs[i]
-		row, err := job.row()
-		if err != nil {
-			return rows, err
-		}
-		rows.Jobs = append(rows.Jobs, row)
-		if jobKeys[job.Key] = struct{}{}; len(jobKeys) < len(rows.Jobs) {
-			return rows, &DefinitionError{Job: job.Key, Err: invalid("key", "it is given twice")}
-		}
-		for _, t := range job.Triggers {
-			if t.Key = cmp.Or(t.Key, job.Key); t.Job != "" && t.Job != job.Key || t.Kind != "" && t.Kind != job.Kind {
-				return rows, &DefinitionError{job.Key, t.Key, invalid("trigger", "it is listed in job %q but names another job or kind", job.Key)}
-			}
-			t.Job = job.Key
-			if err := addTrigger(&t); err != nil {
-				return rows, err
-			}
-		}
-	}
-	for i := range triggers {
-		if err := addTrigger(&triggers[i]); err != nil {
-			return rows, err
-		}
-	}
-	return rows, nil
 }
 
 func readTrigger(stored *model.Trigger, job *model.Job, pauses model.GroupPauses) Trigger {

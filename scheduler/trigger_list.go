@@ -23,6 +23,7 @@ type TriggerFilter struct {
 	State TriggerState
 	// After is the key after which the listing starts.
 	After string
+	// Limit ends the listing after that many. By default there is none.
 	Limit int
 }
 

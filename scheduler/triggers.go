@@ -9,7 +9,6 @@ import (
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/catalog"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
-	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
 // Triggers is a client's view of triggers.
@@ -34,7 +33,7 @@ func (t Triggers) Update(ctx context.Context, triggers ...Trigger) error {
 	return t.c.store(ctx, nil, triggers, catalog.Update)
 }
 
-// Get returns a trigger.
+// Get returns a trigger, or [ErrNotFound].
 func (t Triggers) Get(ctx context.Context, key string) (Trigger, error) {
 	if err := checkKeys("trigger key", key); err != nil {
 		return Trigger{}, err
@@ -107,25 +106,4 @@ func (t Triggers) Resume(ctx context.Context, key string, options ResumeOptions)
 		return err
 	}
 	return catalog.ResumeTrigger(ctx, t.c.engine, key, options.SkipMissed)
-}
-
-// Fire starts a firing of a trigger now, even if it is paused, and returns its fire id. The schedule stays
-// as it is, and the job's rule on overlap applies. See [Runs.Wait].
-func (t Triggers) Fire(ctx context.Context, key string, options FireOptions) (string, error) {
-	return t.c.fire(ctx, key, options, t.c.engine.FireTrigger)
-}
-
-// Backfill starts a firing for each of a trigger's past slots from one time to another, inclusive, whether
-// or not they have fired before, and returns their fire ids. They run oldest first, under the job's rule on
-// overlap. The limit is 100,000 slots.
-func (t Triggers) Backfill(ctx context.Context, key string, from, to time.Time, options FireOptions) ([]string, error) {
-	order, err := t.c.order(ctx, key, options)
-	if err != nil {
-		return nil, err
-	}
-	if from.IsZero() || to.Before(from) {
-		return nil, invalid("range", "it needs a start, and an end that is not before it")
-	}
-	ids, err := t.c.engine.Backfill(ctx, key, from, to, order)
-	return engine.Map(ids, (*model.FireID).String), err
 }

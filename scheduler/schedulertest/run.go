@@ -2,7 +2,6 @@ package schedulertest
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"testing"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 // The run keeps its state in memory: pass it to the handler again to go on from what was saved.
 func NewRun[T any](tb testing.TB, kind scheduler.Kind[T], args T) *scheduler.Run[T] {
 	tb.Helper()
-	text, err := json.Marshal(args)
+	text, err := kind.Encode(args)
 	check(tb, "encode the arguments", err)
 	args, err = kind.Decode(text)
 	check(tb, "decode the arguments", err)
