@@ -2,9 +2,7 @@ package dbtest
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -77,14 +75,3 @@ func Open(databaseURL string) (*sql.DB, error) {
 	}
 	return sql.OpenDB(connector), nil
 }
-
-// parseURL keeps the URL, which may hold a password, out of its error.
-func parseURL(text string) (*url.URL, error) {
-	address, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"postgres", "postgresql", "mysql"}, address.Scheme) {
-		return nil, errors.New("not a valid postgres:// or mysql:// URL")
-	}
-	return address, nil
-}
-
-func databaseName(address *url.URL) string { return strings.TrimPrefix(address.Path, "/") }

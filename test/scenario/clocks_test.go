@@ -155,7 +155,7 @@ func TestConnectionZone(t *testing.T) {
 		if c.DB.Engine == dbtest.Postgres {
 			parameter, london, shanghai = "timezone", "Europe/London", "Asia/Shanghai"
 		}
-		stores := []jobstore.Store{open(t, withParameter(t, c.DB.URL, parameter, london)), open(t, withParameter(t, c.DB.URL, parameter, shanghai))}
+		stores := []jobstore.Store{open(t, c.DB.WithParameter(parameter, london).URL), open(t, c.DB.WithParameter(parameter, shanghai).URL)}
 		for _, store := range stores {
 			before := time.Now()
 			status, err := newClient(t, store).Status(t.Context())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"net/url"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -239,21 +238,4 @@ func pause(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-func editURL(t *testing.T, address string, edit func(*url.URL)) string {
-	t.Helper()
-	parsed, err := url.Parse(address)
-	require.NoError(t, err)
-	edit(parsed)
-	return parsed.String()
-}
-
-func withParameter(t *testing.T, address, name, value string) string {
-	t.Helper()
-	return editURL(t, address, func(u *url.URL) {
-		query := u.Query()
-		query.Set(name, value)
-		u.RawQuery = query.Encode()
-	})
 }

@@ -29,7 +29,7 @@ func TestFullDiskOnPostgres(t *testing.T) {
 	require.NoError(t, syscall.Stat(selectOne[string](t, admin, "SHOW data_directory"), &data))
 	require.NoError(t, os.Chown(disk, int(data.Uid), int(data.Gid)))
 	require.NoError(t, errorOf(admin.ExecContext(t.Context(), "CREATE TABLESPACE small LOCATION '"+disk+"'")))
-	db.URL = withParameter(t, db.URL, "default_tablespace", "small")
+	db = db.WithParameter("default_tablespace", "small")
 
 	c, ballast := newCluster(t, db), filepath.Join(disk, "ballast")
 	outgrow(t, c, c.connect(),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net"
-	"net/url"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -41,11 +40,11 @@ func newProxy(t *testing.T, db dbtest.DB) *proxy {
 	require.NoError(t, err)
 	p := &proxy{}
 	p.rule.Store(&rule{})
-	var server string
-	p.url = editURL(t, db.URL, func(u *url.URL) { server, u.Host = u.Host, listener.Addr().String() })
+	proxied := db.WithHost(listener.Addr().String())
 	if db.Engine == dbtest.Postgres { // so that each request shows its SQL
-		p.url = withParameter(t, withParameter(t, p.url, "default_query_exec_mode", "exec"), "sslmode", "disable")
+		proxied = proxied.WithParameter("default_query_exec_mode", "exec").WithParameter("sslmode", "disable")
 	}
+	p.url = proxied.URL
 	var accepting sync.WaitGroup
 	accepting.Go(func() {
 		for {
@@ -53,7 +52,7 @@ func newProxy(t *testing.T, db dbtest.DB) *proxy {
 			if err != nil {
 				return
 			}
-			go p.serve(client, server)
+			go p.serve(client, db.Host())
 		}
 	})
 	t.Cleanup(func() {

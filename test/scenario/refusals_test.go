@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,7 +66,7 @@ func TestReadOnlyDatabase(t *testing.T) {
 			store = fromDB(t, dbtest.SQLite, sqlitePool(t, c.DB, "mode=ro"))
 		} else {
 			setting := map[dbtest.Engine]string{dbtest.Postgres: "default_transaction_read_only", dbtest.MariaDB: "tx_read_only", dbtest.MySQL: "transaction_read_only"}
-			store = open(t, withParameter(t, c.DB.URL, setting[c.DB.Engine], "1"))
+			store = open(t, c.DB.WithParameter(setting[c.DB.Engine], "1").URL)
 		}
 		assertRefused(t, store, jobstore.ErrReadOnly, "read-only")
 	})
@@ -91,7 +90,7 @@ func TestReadOnlyDatabaseThatIsAStandby(t *testing.T) {
 func TestWrongPassword(t *testing.T) {
 	onServers(t, func(t *testing.T, c *cluster) {
 		const password = "not-the-password"
-		wrong := dbtest.DB{Engine: c.DB.Engine, URL: editURL(t, c.DB.URL, func(u *url.URL) { u.User = url.UserPassword(u.User.Username(), password) })}
+		wrong := c.DB.WithUser(c.DB.User(), password)
 		errs := refusals(t, fromDB(t, wrong.Engine, wrong.SQL(t))) // an application's pool connects only when it is used
 		errs["open"] = errorOf(urlstore.Open(t.Context(), wrong.URL))
 		for who, err := range errs {
@@ -107,7 +106,7 @@ func TestUnsupportedServerVersion(t *testing.T) {
 		if c.DB.Engine == dbtest.Postgres {
 			c.exec(`CREATE FUNCTION public.current_setting(name text) RETURNS text LANGUAGE sql AS $$
 				SELECT CASE name WHEN 'server_version_num' THEN '130004' WHEN 'server_version' THEN '13.4' ELSE pg_catalog.current_setting(name) END $$`)
-			assertRefused(t, open(t, withParameter(t, c.DB.URL, "search_path", "public,pg_catalog")), jobstore.ErrUnsupportedServer, "13.4")
+			assertRefused(t, open(t, c.DB.WithParameter("search_path", "public,pg_catalog").URL), jobstore.ErrUnsupportedServer, "13.4")
 			return
 		}
 		version := selectOne[string](t, c.DB.SQL(t), "SELECT VERSION()")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"net/url"
-	"strings"
 	"testing"
 	"time"
 
@@ -36,11 +34,9 @@ func ownServer(t *testing.T, engine dbtest.Engine, args ...string) (*dbtest.Serv
 func TestPgBouncer(t *testing.T) {
 	t.Parallel()
 	direct := dbtest.New(t, dbtest.Postgres)
-	address, err := url.Parse(direct.URL)
-	require.NoError(t, err)
 	admin := direct.SQL(t)
 	require.NoError(t, errorOf(admin.ExecContext(t.Context(),
-		"CREATE SCHEMA scheduling; ALTER DATABASE "+strings.TrimPrefix(address.Path, "/")+" SET search_path = scheduling")))
+		"CREATE SCHEMA scheduling; ALTER DATABASE "+direct.Name()+" SET search_path = scheduling")))
 	c := newCluster(t, dbtest.Pooled(t, direct))
 
 	c.put(job("job", scheduler.JobOptions{}, trigger.Every(200*time.Millisecond)))
@@ -48,7 +44,7 @@ func TestPgBouncer(t *testing.T) {
 	dead := c.start(scheduler.Config{Timing: mortal}, crashed.body)
 	crashed.awaitArrival()
 	dead.inject(unreachable)
-	pool := dbtest.DB{URL: withParameter(t, c.DB.URL, "default_query_exec_mode", "exec")}.SQL(t) // as PgBouncer needs
+	pool := c.DB.WithParameter("default_query_exec_mode", "exec").SQL(t) // as PgBouncer needs
 	inOwnTx := func(ctx context.Context, r *run) error {
 		tx, err := pool.BeginTx(ctx, nil)
 		if err != nil {
