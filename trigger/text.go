@@ -129,7 +129,11 @@ func parseEvery(text string) Schedule {
 	}
 	first, rest := cutWord(text)
 	if rest == "" {
-		return parseDuration(first, Every)
+		d, err := time.ParseDuration(first)
+		if err != nil {
+			return invalid("duration", first, `want a duration such as 90s or 1h30m, or an interval such as "1 day" or "2 weeks"`)
+		}
+		return Every(d)
 	}
 	if unit, ok := parseUnit(rest); ok {
 		n, err := strconv.Atoi(first)

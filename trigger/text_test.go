@@ -98,6 +98,7 @@ func TestParseErrors(t *testing.T) {
 		{"CRON_TZ=Europe//Berlin @daily", "zone", "Europe//Berlin", "unknown zone"},
 		{"@every -5s", "interval", "-5s", "at least 1ms"},
 		{"delay soon", "duration", "soon", "such as 90s"},
+		{"every 1d", "duration", "1d", `"1 day"`},
 		{"every 0 days", "interval", "0", "want 1 to"},
 		{"every 5s repeat -2", "repeat", "-2", "no limit"},
 		{"every 1h from 22:00 to 06:00", "time of day", "06:00", "midnight"},
