@@ -15,7 +15,7 @@ import (
 )
 
 func (a *adopter) waitingReason() string {
-	return "imported from " + a.offer.Source + "; waits for the cut-over"
+	return "imported from " + a.offer.Source + AwaitsCutOver
 }
 func (a *adopter) pausedReason() string { return "paused in " + a.offer.Source }
 
@@ -229,3 +229,6 @@ func (a *adopter) dropTriggers(ctx context.Context) error {
 	}
 	return a.Triggers().Delete(ctx, keys)
 }
+
+// AwaitsCutOver ends the reason for an adopted trigger's pause.
+const AwaitsCutOver = "; waits for the cut-over"

@@ -67,8 +67,16 @@ func (ed *editor) applyCalendar(ctx context.Context, name, text string) error {
 			if t.Calendar != name || t.NextSlot == 0 || t.Timeline.Schedule.Err() != nil {
 				continue
 			}
+			own := ed.manifest != "" && t.Manifest == ed.manifest
+			wanted, stays := ed.newest[t.Key]
+			if own && stays && (wanted.Schedule != t.Schedule || wanted.Calendar != name) {
+				continue // the edit that follows reschedules it
+			}
 			timeline := t.Timeline
 			timeline.Calendar = parsed
+			if _, err := timeline.First(ed.Now.Time()); err != nil && (t.State.Retired && !stays || own && (!stays || wanted.Spec != t.Spec)) {
+				continue // it is on its way out or about to change, and must not stand in the calendar's way
+			}
 			// A calendar may rightly exclude a one-off's slot, or the last that a schedule had left.
 			err := ed.reschedule(t, timeline, true)
 			if err != nil && !errors.Is(err, trigger.ErrEnded) && !timeline.Schedule.IsOneOff() {

@@ -48,8 +48,10 @@ type Definitions struct {
 type editor struct {
 	*engine.Desk
 	manifest string
-	dryRun   bool            // which does not know the nodes' handlers
-	held     map[string]bool // by manifest: whether a node holds it
+	dryRun   bool // which does not know the nodes' handlers
+	// newest holds the triggers of the manifest's newest version, by key.
+	newest map[string]declaredTrigger
+	held   map[string]bool // by manifest: whether a node holds it
 }
 
 // Store writes definitions, all or none.

@@ -104,6 +104,12 @@ func liveVersions(ctx context.Context, d *engine.Desk, own *Version, held []stri
 
 func (ed *editor) declare(ctx context.Context, versions []*Version) error {
 	definitions, calendars := merge(versions)
+	ed.newest = map[string]declaredTrigger{}
+	for _, job := range versions[0].Jobs {
+		for _, t := range job.Triggers {
+			ed.newest[t.Key] = t
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(calendars)) {
 		if err := ed.putCalendar(ctx, name, calendars[name]); err != nil {
 			return err

@@ -140,7 +140,8 @@ func (ed *editor) succeed(ctx context.Context, t, old *model.Trigger) error {
 }
 
 // reschedule moves a trigger onto another timeline, from now or its last slot, whichever is later, and
-// records the overdue slots that this drops. With sameSchedule, intervals keep their grid.
+// records the overdue slots that this drops. With sameSchedule, intervals keep their grid, and only the
+// overdue slots that the new calendar or end rules out are dropped.
 func (ed *editor) reschedule(t *model.Trigger, timeline trigger.Timeline, sameSchedule bool) error {
 	from := max(ed.Now, t.LastSlot+1)
 	if _, fixedDelay := timeline.Schedule.Delay(); fixedDelay && t.State.Awaiting != 0 {
@@ -148,6 +149,9 @@ func (ed *editor) reschedule(t *model.Trigger, timeline trigger.Timeline, sameSc
 	}
 	cursor, err := timeline.First(from.Time())
 	if sameSchedule {
+		if t.NextSlot > t.LastSlot {
+			from = min(from, t.NextSlot) // what is due and still allowed is for the misfire policy to judge
+		}
 		cursor = timeline.Rejoin(t.Cursor(), from.Time())
 	}
 	if jobstore.InstantOf(cursor.Next) == t.LastSlot {
@@ -162,6 +166,8 @@ func (ed *editor) reschedule(t *model.Trigger, timeline trigger.Timeline, sameSc
 		through := ed.Now - 1
 		if sameSchedule && timeline.Schedule.IsOneOff() {
 			through = t.NextSlot // it is about to vanish, and this says why
+		} else if sameSchedule && !cursor.Next.IsZero() {
+			through = min(through, jobstore.InstantOf(cursor.Next)-1)
 		}
 		ed.Record(t.Drop(through, model.MissedChanged, ed.Now))
 		t.State.Record, t.State.Held = nil, false

@@ -14,6 +14,8 @@ const (
 	lockRetry = 20 * time.Millisecond
 	// strayRetry is how long a run is put off by a node that cannot run it.
 	strayRetry = 5 * time.Second
+	// pauseRetry is how often a follow-up looks whether its pause is over.
+	pauseRetry = 2 * time.Second
 )
 
 // laneOf returns the lane in which a run needs a seat, or zero.
@@ -117,7 +119,10 @@ func (b *batch) admitRun(ctx context.Context, run *model.Run) error {
 	job, options, lane, seat := b.Job(run.Job), b.options(run.Kind, run.Job), b.laneOf(run), run.Seat
 	route, forMe := job.Route(run.Kind), model.Inboxes.Has(run.Queue)
 	defaultLaneBusy := lane != 0 && run.Job == "" && (!b.lockedKinds[model.KindMutex(run.Kind)] || b.busyTriggers[run.Trigger])
-	var err error
+	paused, err := b.isPausedFollowUp(ctx, run)
+	if err != nil {
+		return err
+	}
 	switch {
 	case run.Cancel != "":
 		b.own(run, options, 0, model.Cancelled)
@@ -125,6 +130,8 @@ func (b *batch) admitRun(ctx context.Context, run *model.Run) error {
 		run.Offer(route)
 	case !b.Accepts(run.Kind, run.Job), job != nil && job.Err != nil:
 		run.Due = b.Now.Add(strayRetry)
+	case paused:
+		run.Due = b.Now.Add(pauseRetry)
 	case b.mustPutOff(run.Kind, run.Job, lane), defaultLaneBusy:
 		run.Due = b.horizon.Add(lockRetry)
 	case !b.isFull(lane, options):
@@ -147,6 +154,16 @@ func (b *batch) admitRun(ctx context.Context, run *model.Run) error {
 	}
 	b.movedRuns = append(b.movedRuns, run.Row())
 	return err
+}
+
+// isPausedFollowUp reports whether a run is a follow-up that has yet to start, and whose job is paused.
+func (b *batch) isPausedFollowUp(ctx context.Context, run *model.Run) (bool, error) {
+	job := b.Job(run.Job)
+	if run.State.Origin != model.OriginFollowUp || run.Attempt > 1 || run.State.Last != "" || run.State.PartOf != 0 || job == nil || job.State.Retired {
+		return false, nil
+	}
+	pauses, err := b.GroupPauses(ctx)
+	return pauses.Hold(job, "") != 0, err
 }
 
 // launch starts an admitted run: here, on the node that it sticks to, or as several parts.

@@ -25,11 +25,21 @@ func (d *Desk) order(row jobstore.Run, origin string, order Order) model.Run {
 	return model.Run{Run: &row, State: model.RunNotes{Lineage: model.Lineage{Origin: origin}, Metadata: order.Metadata}}
 }
 
+func refuseRetired(job *model.Job) error {
+	if job != nil && job.State.Retired {
+		return fmt.Errorf("%w: job %q is retired: no running version of its manifest declares it", model.ErrConflict, job.Key)
+	}
+	return nil
+}
+
 // FireJob starts a firing of a job now.
 func (e *Engine) FireJob(ctx context.Context, key string, order Order) (model.FireID, error) {
 	return Apply(ctx, e, func(ctx context.Context, d *Desk) (model.FireID, error) {
 		job, err := d.GetJob(ctx, key, jobstore.NoLock)
 		if err != nil {
+			return model.FireID{}, err
+		}
+		if err := refuseRetired(job); err != nil {
 			return model.FireID{}, err
 		}
 		run := d.order(jobstore.Run{
@@ -45,6 +55,9 @@ func (e *Engine) FireTrigger(ctx context.Context, key string, order Order) (mode
 	return Apply(ctx, e, func(ctx context.Context, d *Desk) (model.FireID, error) {
 		t, err := d.GetTrigger(ctx, key, jobstore.NoLock)
 		if err != nil {
+			return model.FireID{}, err
+		}
+		if err := refuseRetired(d.Job(t.Job)); err != nil {
 			return model.FireID{}, err
 		}
 		run := d.order(t.NewRun(model.NewSource(), d.Now, t.LastSlot, d.Job(t.Job)), model.OriginManual, order)
@@ -88,7 +101,7 @@ func (e *Engine) Backfill(ctx context.Context, key string, from, to time.Time, o
 }
 
 func backfillSlots(t *model.Trigger, job *model.Job, from time.Time, to jobstore.Instant) ([]jobstore.Instant, error) {
-	if err := ProblemWith(t, job); err != nil {
+	if err := cmp.Or(ProblemWith(t, job), refuseRetired(job)); err != nil {
 		return nil, err
 	}
 	if _, fixedDelay := t.Timeline.Schedule.Delay(); fixedDelay {

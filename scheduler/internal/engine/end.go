@@ -154,8 +154,7 @@ func (c *closing) moveTrigger(run *model.Run, result *model.Result) {
 			t.MoveTo(t.Timeline.AfterRun(t.Cursor(), c.Now.Time()))
 		}
 	}
-	sameTrigger := run.State.Origin != "" || cmp.Or(run.State.PartOf, run.ID) == model.SlotID(t.Incarnation, run.Slot)
-	if result.EndTrigger && sameTrigger {
+	if result.EndTrigger && run.BelongsTo(t) {
 		c.Record(t.Drop(c.Now, model.MissedDeleted, c.Now))
 		t.NextSlot, t.State.Awaiting, c.moved[t.Key] = 0, 0, true
 	}

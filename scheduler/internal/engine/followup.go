@@ -74,7 +74,8 @@ func (d *Desk) startFollower(a arrival, pauses model.GroupPauses) {
 	job := a.follower
 	// A firing that is retried by hand concludes once more, as a later attempt.
 	id := model.DeriveID(a.ID, a.Attempt, model.Hash(job.Key))
-	if pauses.Hold(job, "") != 0 {
+	// If the parent is paused too, this is one of the last to come, and waits for the resume.
+	if pauses.Hold(job, "") != 0 && pauses.Covering(a.Job, a.Trigger) == nil {
 		d.Record(d.missedFollowUp(id, job, a.Slot, model.MissedPaused, "it was to follow "+a.Job), 1)
 		return
 	}

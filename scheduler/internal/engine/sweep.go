@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -94,7 +93,7 @@ func mendRuns(head jobstore.Head, nodes []model.Node, now jobstore.Instant) func
 }
 
 // reroute moves the runs at the front of a queue whose jobs now need other nodes. One whose job has changed
-// kind is lost once no node handles the old one: it would hold up its trigger for good.
+// kind or is retired is lost once no node can run it, or it would wait for good.
 func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.Node) error {
 	rows, err := d.Runs().Take(ctx, everything(queue, PageSize), jobstore.NoLock)
 	if err != nil {
@@ -105,7 +104,7 @@ func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.
 	}
 	outdated := func(r *jobstore.Run) bool {
 		job := d.Job(r.Job)
-		return job != nil && job.Kind != r.Kind && !slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Is.Suits(r.Kind, job) })
+		return job != nil && (job.Kind != r.Kind || job.State.Retired) && !slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Is.Suits(r.Kind, job) })
 	}
 	inPlace := func(r jobstore.Run) bool {
 		return r.Queue != queue || d.Job(r.Job).Route(r.Kind) == queue && !outdated(&r)
@@ -116,7 +115,7 @@ func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.
 	var lost []*Task
 	for _, run := range Map(slices.DeleteFunc(rows, inPlace), model.ReadRun) {
 		if outdated(run.Run) {
-			why := fmt.Sprintf("its job is now of kind %q, and no node handles %q", d.Job(run.Job).Kind, run.Kind)
+			why := "its job has been retired or has changed kind, and no node can run it"
 			lost = append(lost, &Task{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
 		} else {
 			d.offerAgain(&run)

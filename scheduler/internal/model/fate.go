@@ -123,7 +123,7 @@ func (r *Run) backoff(first, limit time.Duration, count int) time.Duration {
 // GiveWay returns the instant from which a retry of the run would hold up its trigger's next slot, or
 // Never if it may.
 func (r *Run) GiveWay(t *Trigger) jobstore.Instant {
-	if t == nil || r.State.Origin != "" || t.NextSlot <= r.Slot || t.Due == jobstore.Never || Holds.Has(t.Queue) || t.Options.Misfire.CatchesUpAll() {
+	if t == nil || !r.BelongsTo(t) || t.Timeline.Schedule.IsOneOff() || t.Due == jobstore.Never || Holds.Has(t.Queue) || t.Options.Misfire.CatchesUpAll() {
 		return jobstore.Never
 	}
 	return t.StartsAt()

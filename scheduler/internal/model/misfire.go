@@ -34,11 +34,10 @@ type OpenRecord struct {
 
 // IsLate reports whether the trigger's misfire policy applies at now.
 func (t *Trigger) IsLate(now jobstore.Instant) bool {
-	startsAt := t.StartsAt()
-	if startsAt >= now {
+	if t.StartsAt() >= now {
 		return false
 	}
-	if now.Sub(startsAt) > t.Threshold() {
+	if now > t.deadline() {
 		return true
 	}
 	if t.State.Record == nil || !t.State.Record.Stalled {

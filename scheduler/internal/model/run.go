@@ -109,6 +109,11 @@ func (r *Run) Park(lane jobstore.Queue) {
 	r.Seat, r.State.Held = 0, true
 }
 
+// BelongsTo tells the run's trigger from a later one with the same key, as far as that can be known.
+func (r *Run) BelongsTo(t *Trigger) bool {
+	return r.State.Origin != "" || cmp.Or(r.State.PartOf, r.ID) == SlotID(t.Incarnation, r.Slot)
+}
+
 // Interrupted reports whether the last attempt was cut short through no fault of the firing, which
 // must therefore run again whatever the job's overlap rule says.
 func (r *Run) Interrupted() bool {

@@ -65,6 +65,12 @@ func (t *Trigger) StartsAt() jobstore.Instant {
 // Threshold returns how late the trigger may fire before its misfire policy applies.
 func (t *Trigger) Threshold() time.Duration { return cmp.Or(t.Options.Threshold, DefaultThreshold) }
 
+// deadline is when the next slot becomes a misfire. It counts from the end of the jitter's range, since a
+// slot may have waited for one before it whose jitter was longer.
+func (t *Trigger) deadline() jobstore.Instant {
+	return t.NextSlot.Add(t.Options.Jitter).Add(t.Threshold())
+}
+
 // Spent reports whether the row has no further use. A declared trigger always has: it keeps a
 // restart from firing it again.
 func (t *Trigger) Spent() bool { return t.NextSlot == 0 && t.Manifest == "" }
@@ -84,7 +90,7 @@ func (t *Trigger) Place(route jobstore.Queue) {
 	default:
 		t.Queue, t.Due = route, t.StartsAt()
 		if policy := t.Options.Misfire; !policy.CatchesUpAll() && (policy != misfire.FireOnce || !t.Timeline.Schedule.IsOneOff()) {
-			t.ScanAt = t.Due.Add(t.Threshold()) + 1
+			t.ScanAt = t.deadline() + 1
 		}
 	}
 }
