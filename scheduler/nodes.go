@@ -94,7 +94,7 @@ func (n Nodes) List(ctx context.Context) ([]NodeInfo, error) {
 	return c.infos(), err
 }
 
-// Get returns a node.
+// Get returns a node by its id, or [ErrNotFound].
 func (n Nodes) Get(ctx context.Context, id string) (NodeInfo, error) {
 	nodes, err := n.List(ctx)
 	i := slices.IndexFunc(nodes, func(node NodeInfo) bool { return node.ID == id })
