@@ -27,8 +27,8 @@ func (ed *editor) putCalendar(ctx context.Context, name, text string) error {
 	old, _ := model.Decode[model.StoredCalendar](entries[0].Value)
 	wanted := model.StoredCalendar{Text: text, Manifest: ed.manifest}
 	exists := len(entries[0].Value) > 0
-	if ed.manifest != "" && old.Text == text && old.Manifest != "" || old == wanted {
-		return nil // several manifests may declare the same calendar
+	if old == wanted {
+		return nil
 	}
 	if err := ed.mayWrite(Calendar, name, stored{exists: exists, manifest: old.Manifest}, Put, 0); err != nil {
 		return err

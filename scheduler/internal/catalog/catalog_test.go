@@ -131,3 +131,14 @@ func TestAFollowUpWaitsOutAPauseOfEverything(t *testing.T) {
 		assert.Len(t, cluster.History(scheduler.RunFilter{Job: "child"}), 1)
 	})
 }
+
+// Were it shared, an edit by its owner would keep the other manifest's nodes from restarting.
+func TestACalendarBelongsToOneManifest(t *testing.T) {
+	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
+		cluster.AddNode(config(time.Monday))
+		other := config(time.Monday).Manifest
+		other.Name = "other"
+		_, err := cluster.Diff(t.Context(), other)
+		assert.ErrorIs(t, err, scheduler.ErrDeclared)
+	})
+}

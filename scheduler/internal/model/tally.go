@@ -14,7 +14,7 @@ type Tally struct {
 	Failed    int64 `json:"failed,omitzero"`
 	Other     int64 `json:"other,omitzero"`
 	// Lateness[i] counts the starts that were at most latenessBound(i) late.
-	Lateness [48]int64 `json:"lateness"`
+	Lateness [80]int64 `json:"lateness"`
 }
 
 // TallyKey is the entry key of a node's tally. Keys sort by minute.
