@@ -164,9 +164,9 @@ func (ed *editor) reschedule(t *model.Trigger, timeline trigger.Timeline, sameSc
 	}
 	if jobstore.InstantOf(cursor.Next) != t.NextSlot {
 		through := ed.Now - 1
-		if sameSchedule && timeline.Schedule.IsOneOff() {
-			through = t.NextSlot // it is about to vanish, and this says why
-		} else if sameSchedule && !cursor.Next.IsZero() {
+		if sameSchedule && cursor.Next.IsZero() {
+			through = max(through, t.NextSlot) // it may be about to vanish, and this says why
+		} else if sameSchedule {
 			through = min(through, jobstore.InstantOf(cursor.Next)-1)
 		}
 		ed.Record(t.Drop(through, model.MissedChanged, ed.Now))

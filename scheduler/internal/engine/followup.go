@@ -169,12 +169,21 @@ func (d *Desk) expireJoins(ctx context.Context, keys []string) error {
 	if err := d.LoadJobs(ctx, Map(entries, func(e *jobstore.Entry) string { return model.SplitKey(e.Key)[0] })); err != nil {
 		return err
 	}
+	// A parent that comes after the timeout opens the join anew, and must not get the others blamed.
+	earlier, err := d.Misfires().Get(ctx, Map(entries, func(e *jobstore.Entry) int64 { return model.Hash(e.Key) }), jobstore.NoLock)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
+		if slices.ContainsFunc(earlier, func(m jobstore.Misfire) bool { return m.ID == model.Hash(entry.Key) }) {
+			continue
+		}
 		parts := model.SplitKey(entry.Key)
 		slot, _ := strconv.ParseInt(parts[len(parts)-1], 10, 64)
 		if join, _ := model.Decode[model.Join](entry.Value); !join.Recorded && d.Job(parts[0]) != nil {
 			job := d.Job(parts[0])
-			detail := fmt.Sprintf("missing parent %s: no success for this slot within %s", strings.Join(missingParents(job, join), ", "), job.Options.JoinWait())
+			detail := fmt.Sprintf("missing parent %s: it did not succeed for this slot in the %s after %s did",
+				strings.Join(missingParents(job, join), ", "), job.Options.JoinWait(), strings.Join(join.Arrived, ", "))
 			d.Record(d.missedFollowUp(model.Hash(entry.Key), job, jobstore.Instant(slot), model.MissedJoin, detail), 1)
 		}
 	}
