@@ -14,8 +14,11 @@ import (
 	"github.com/quartzite/quartzite/scheduler"
 )
 
+// triggersShown bounds an answer about a job, which may have millions.
+const triggersShown = 10
+
 func (a app) jobs() *cobra.Command {
-	cmd := noun("jobs", "List, define and control jobs", a.listJobs(), a.showJob(), a.createJob(), a.editJob())
+	cmd := noun("jobs", "List, define and control jobs", a.listJobs(), a.showJob(), a.explainJob(), a.createJob(), a.editJob())
 	cmd.AddCommand(subject{
 		app: a, name: "job", keys: jobKeys,
 		control: func(client *scheduler.Client) controller { return client.Jobs() },
@@ -72,8 +75,7 @@ func (a app) showJob() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			const shown = 10
-			triggers, err := scheduler.Collect(client.Triggers().List(ctx, scheduler.TriggerFilter{Job: job.Key, Limit: shown + 1}))
+			triggers, err := scheduler.Collect(client.Triggers().List(ctx, scheduler.TriggerFilter{Job: job.Key, Limit: triggersShown + 1}))
 			if err != nil {
 				return err
 			}
@@ -89,10 +91,10 @@ func (a app) showJob() *cobra.Command {
 				list("After", o.After), given("On", o.On), given("Join timeout", o.JoinTimeout),
 				text("Manifest", job.Status.Manifest), given("Version", job.Version),
 			}
-			for _, t := range triggers[:min(shown, len(triggers))] {
+			for _, t := range triggers[:min(triggersShown, len(triggers))] {
 				fields = append(fields, text("Trigger", t.Key+" ("+string(t.Status.State)+"): "+t.Schedule.String()))
 			}
-			if len(triggers) > shown {
+			if len(triggers) > triggersShown {
 				fields = append(fields, text("More", a.Command("triggers", "list", "--job", job.Key)))
 			}
 			return a.show(job, fields...)

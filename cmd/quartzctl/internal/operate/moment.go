@@ -19,11 +19,24 @@ var errTime = errors.New(`use RFC 3339, "2027-03-01 09:00", "2027-03-01", "now",
 type moment struct {
 	time time.Time
 	wall bool // it had no offset, and is held as if in UTC
+	// clock says that it is only a time of day, and stands for the last time that the clocks showed it.
+	clock bool
 }
 
 func (m moment) in(zone *time.Location) time.Time {
-	if t := m.time; m.wall {
-		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
+	on := func(year int, month time.Month, day int) time.Time {
+		return time.Date(year, month, day, m.time.Hour(), m.time.Minute(), m.time.Second(), m.time.Nanosecond(), zone)
+	}
+	switch {
+	case m.clock:
+		now := time.Now().In(zone)
+		year, month, day := now.Date()
+		if on(year, month, day).After(now) {
+			day--
+		}
+		return on(year, month, day)
+	case m.wall:
+		return on(m.time.Date())
 	}
 	return m.time
 }
@@ -48,6 +61,12 @@ func (d direction) parse(text string) (moment, error) {
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.Parse(layout, stamp); err == nil {
 			return moment{time: t, wall: true}, nil
+		}
+	}
+	for _, layout := range []string{time.TimeOnly, "15:04"} {
+		// Only looking back: "--start 09:00 --end 17:00" would pass for a daily window.
+		if t, err := time.Parse(layout, text); err == nil && d == back {
+			return moment{time: t, clock: true}, nil
 		}
 	}
 	if text == "now" {

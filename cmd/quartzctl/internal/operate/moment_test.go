@@ -17,6 +17,8 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 			" 2027-03-01 09:00:00z ":      "2027-03-01T09:00:00Z",
 			"2027-03-01 09:00":            "2027-03-01T07:00:00Z",
 			"2027-03-01":                  "2027-02-28T22:00:00Z",
+			"1:30":                        "1999-12-31T23:30:00Z",
+			"02:30:15":                    "1999-12-31T00:30:15Z",
 			"Now":                         "2000-01-01T00:00:00Z",
 			"90m":                         "1999-12-31T22:30:00Z",
 			"2d ago":                      "1999-12-30T00:00:00Z",
@@ -26,7 +28,9 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 			require.NoError(t, err, text)
 			assert.Equal(t, want, m.in(zone).UTC().Format(time.RFC3339Nano), text)
 		}
-		for _, text := range []string{"-2h", "03/01/2027", "2027-02-30", "999999d", "soon"} {
+		_, err := ahead.parse("09:00")
+		require.Error(t, err)
+		for _, text := range []string{"24:30", "-2h", "03/01/2027", "2027-02-30", "999999d", "soon"} {
 			_, err := back.parse(text)
 			assert.Error(t, err, text)
 		}

@@ -15,7 +15,7 @@ import (
 
 func (a app) triggers() *cobra.Command {
 	cmd := noun("triggers", "List, explain, define and control triggers",
-		a.listTriggers(), a.showTrigger(), a.explain(), a.createTrigger(), a.editTrigger(), a.backfill())
+		a.listTriggers(), a.showTrigger(), a.explainTrigger(), a.createTrigger(), a.editTrigger(), a.backfill())
 	cmd.AddCommand(subject{
 		app: a, name: "trigger", keys: triggerKeys,
 		control: func(client *scheduler.Client) controller { return client.Triggers() },
@@ -99,37 +99,10 @@ func zoneOf(ctx context.Context, client *scheduler.Client, key string) (*time.Lo
 	return t.Schedule.Location(), err
 }
 
-const triggerTimeHelp = timeHelp + "\nOne without an offset is in the trigger's zone."
-
-func (a app) explain() *cobra.Command {
-	var at moment
-	cmd := &cobra.Command{
-		Use:   "explain KEY",
-		Short: "Say why a trigger is not firing, or what became of a slot",
-		Long:  "Say why a trigger is not firing, or what became of a slot, and name the command that helps.\n\n" + triggerTimeHelp,
-		Example: examples("quartzctl triggers explain backup/nightly",
-			`quartzctl triggers explain backup/nightly --at "2027-03-01 02:30"`),
-		Args:              one,
-		ValidArgsFunction: a.complete(triggerKeys),
-		RunE: a.run(func(ctx context.Context, client *scheduler.Client, args []string) error {
-			zone, err := zoneOf(ctx, client, args[0])
-			if err != nil {
-				return err
-			}
-			explanation, err := client.Triggers().Explain(ctx, args[0], at.in(zone))
-			if err != nil {
-				return err
-			}
-			lines := cli.Line(explanation.Text)
-			if len(explanation.Fix) > 0 {
-				lines += "\nTry: " + a.Command(explanation.Fix...)
-			}
-			return a.Report(explanation, "%s", lines)
-		}),
-	}
-	timeFlag(cmd, &at, back, "at", "explain the last slot at or before `TIME`")
-	return cmd
-}
+const (
+	triggerTimeHelp = timeHelp + "\nOne without an offset is in the trigger's zone."
+	pastTimeHelp    = triggerTimeHelp + ` "02:30" is the last time that its clocks showed that.`
+)
 
 func (a app) backfill() *cobra.Command {
 	var from, to moment
@@ -139,7 +112,7 @@ func (a app) backfill() *cobra.Command {
 		Use:   "backfill KEY",
 		Short: "Fire a trigger's past slots",
 		Long: "Fire each of a trigger's slots from one time to another, up to 100,000, whether or not they have fired before.\n" +
-			"Print their fire ids.\n\n" + triggerTimeHelp,
+			"Print their fire ids.\n\n" + pastTimeHelp,
 		Example:           examples("quartzctl triggers backfill reports/daily --from 2027-03-01 --to 2027-03-08 --wait"),
 		ValidArgsFunction: a.complete(triggerKeys),
 		Args: cobra.MatchAll(one, func(*cobra.Command, []string) error {
