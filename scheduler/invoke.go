@@ -36,7 +36,7 @@ func (i *typedInvocation[T]) info() *RunInfo {
 
 func (i *typedInvocation[T]) call(ctx context.Context) (err error) {
 	defer catchPanic(&err)
-	if err := decodeStrictly(i.link.task.Args, &i.run.Args); err != nil {
+	if err := model.DecodeStrictly(i.link.task.Args, &i.run.Args); err != nil {
 		return &verdict{fmt.Errorf("this program cannot decode the arguments: %w", err), model.Result{Outcome: model.Failed, Permanent: true, Undecodable: true}}
 	}
 	return i.handle(ctx, &i.run)

@@ -1,19 +1,11 @@
 package scheduler
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
-)
 
-func decodeStrictly[T any](text []byte, into *T) error {
-	if len(text) == 0 {
-		return nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
-}
+	"github.com/quartzite/quartzite/scheduler/internal/model"
+)
 
 // duration is a time.Duration that JSON shows as people write it, such as "1h30m0s".
 type duration time.Duration
@@ -47,7 +39,7 @@ func (o JobOptions) MarshalJSON() ([]byte, error) { return json.Marshal(o.json()
 // UnmarshalJSON undoes MarshalJSON, and refuses unknown fields.
 func (o *JobOptions) UnmarshalJSON(text []byte) error {
 	j := o.json()
-	err := decodeStrictly(text, &j)
+	err := model.DecodeStrictly(text, &j)
 	*o = JobOptions(j.plainOptions)
 	o.Timeout, o.Backoff, o.MaxBackoff = time.Duration(j.Timeout), time.Duration(j.Backoff), time.Duration(j.MaxBackoff)
 	o.Patience, o.JoinTimeout = time.Duration(j.Patience), time.Duration(j.JoinTimeout)
@@ -72,7 +64,7 @@ func (t Trigger) MarshalJSON() ([]byte, error) { return json.Marshal(t.json()) }
 // UnmarshalJSON undoes MarshalJSON, and refuses unknown fields.
 func (t *Trigger) UnmarshalJSON(text []byte) error {
 	j := t.json()
-	err := decodeStrictly(text, &j)
+	err := model.DecodeStrictly(text, &j)
 	*t = Trigger(j.plainTrigger)
 	t.Jitter, t.MisfireThreshold = time.Duration(j.Jitter), time.Duration(j.MisfireThreshold)
 	return err

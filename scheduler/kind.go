@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/quartzite/quartzite/scheduler/internal/model"
 	"github.com/quartzite/quartzite/trigger"
 )
 
@@ -45,6 +46,6 @@ func (k Kind[T]) Encode(args T) (json.RawMessage, error) {
 // error, so that a binary older than the arguments never acts on a part of them.
 func (k Kind[T]) Decode(args json.RawMessage) (T, error) {
 	var value T
-	err := decodeStrictly(args, &value)
+	err := model.DecodeStrictly(args, &value)
 	return value, err
 }

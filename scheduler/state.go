@@ -47,7 +47,7 @@ func (s State[S]) Load(ctx context.Context) (value S, err error) {
 			return value, err
 		}
 	}
-	if err := decodeStrictly(stored, &value); err != nil {
+	if err := model.DecodeStrictly(stored, &value); err != nil {
 		return value, fmt.Errorf("the stored state: %w", err)
 	}
 	return value, nil
