@@ -35,8 +35,9 @@ func TestShortRun(t *testing.T) {
 }
 
 func shortRun(t *testing.T, engine dbtest.Engine, program string) {
+	const seed = 25 // it draws a kill, a long freeze, a long partition, dropped replies, a deploy and the database's death
 	s := &stage{server: dbtest.NewServer(t, engine, dbtest.Options{}), settings: settings{
-		engine: engine, seed: 1, duration: 12 * time.Second, lease: 2 * time.Second, pace: time.Second, faultGap: 500 * time.Millisecond,
+		engine: engine, seed: seed, duration: 12 * time.Second, lease: 2 * time.Second, pace: time.Second, faultGap: 500 * time.Millisecond,
 		patience: 90 * time.Second, bulk: 20, program: program, folder: t.TempDir(),
 	}}
 	defer s.close()
