@@ -109,7 +109,9 @@ func (e *explainer) present(ctx context.Context) (Explanation, error) {
 		return obstacle, nil
 	case obstacle.Cause == "no-node":
 		obstacle.Text = fmt.Sprintf("Its next slot is at %s, but %s.", next, obstacle.Text)
-		return obstacle, nil
+		withLast, err := e.withLastOutcome(ctx, obstacle)
+		obstacle.Text = withLast.Text
+		return obstacle, err
 	}
 	return e.withLastOutcome(ctx, explanation("scheduled", fmt.Sprintf("Its next slot is at %s, in %s.", next, brief(max(0, -late)))))
 }
@@ -130,6 +132,9 @@ func (e *explainer) paused() Explanation {
 	pause := e.status.Pause
 	subject, fix := "It", about("triggers", "resume", pause.Key)
 	switch {
+	case pause.Subject == catalog.Trigger && strings.HasSuffix(pause.Reason, catalog.AwaitsCutOver):
+		return explanation("paused", fmt.Sprintf("It has been paused since %s: %s. Once the other scheduler has stopped, repeat the import with "+
+			"--cut-over. Resuming it sooner fires its slots in both.", e.when(pause.At), pause.Reason))
 	case pause.Subject == catalog.Job:
 		subject, fix = fmt.Sprintf("Its job, %s,", pause.Key), about("jobs", "resume", pause.Key)
 	case pause.Subject == catalog.Group && pause.Key == "":

@@ -47,6 +47,9 @@ func (e *explainer) pastSlot(ctx context.Context, at jobstore.Instant) (Explanat
 	}
 	for _, open := range slices.Backward(e.open) {
 		if scheduled := jobstore.InstantOf(open.ScheduledAt); slot <= scheduled && scheduled <= at && (open.Shards == 0 || run == nil) {
+			if run != nil && run.FireID == open.FireID && run.State == RunRetried {
+				open.Note = fmt.Sprintf("attempt %d failed: %s", run.Attempt, firstLine(run.Error))
+			}
 			run, slot = &open, scheduled
 		}
 	}
@@ -92,6 +95,9 @@ func (e *explainer) backfill(first, last time.Time) []string {
 	if e.stored == nil {
 		return nil
 	}
+	if _, fixedDelay := e.stored.Timeline.Schedule.Delay(); fixedDelay {
+		return about("triggers", "fire", e.key)
+	}
 	return about("triggers", "backfill", e.key, "--from", first.In(e.zone).Format(time.RFC3339Nano), "--to", last.In(e.zone).Format(time.RFC3339Nano))
 }
 
@@ -127,12 +133,16 @@ func (e *explainer) firedSlot(run *RunRecord) Explanation {
 	if run.State == RunSucceeded {
 		return explanation(string(run.State), fmt.Sprintf("%s succeeded%s at %s, as run %s.", lead, where, e.when(run.EndedAt), run.FireID))
 	}
-	reason, _, _ := strings.Cut(run.Error, "\n")
-	text := fmt.Sprintf("%s ended as %s%s, on attempt %d: %s.", lead, run.State, where, run.Attempt, model.Clean(cmp.Or(reason, "no reason was stored"), 300))
+	text := fmt.Sprintf("%s ended as %s%s, on attempt %d: %s.", lead, run.State, where, run.Attempt, firstLine(run.Error))
 	if run.Shards > 0 {
 		return explanation(string(run.State), text, "runs", "retry", run.Parent)
 	}
 	return explanation(string(run.State), text, "runs", "retry", run.FireID)
+}
+
+func firstLine(reason string) string {
+	line, _, _ := strings.Cut(reason, "\n")
+	return model.Clean(cmp.Or(line, "no reason was stored"), 300)
 }
 
 func (e *explainer) unrecordedSlot(slot jobstore.Instant) Explanation {

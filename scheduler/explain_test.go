@@ -11,6 +11,8 @@ import (
 
 	"github.com/quartzite/quartzite/misfire"
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/scheduler/internal/catalog"
+	"github.com/quartzite/quartzite/scheduler/schedulertest"
 	"github.com/quartzite/quartzite/test/rig"
 	"github.com/quartzite/quartzite/trigger"
 	"github.com/quartzite/quartzite/trigger/calendar"
@@ -111,5 +113,45 @@ func TestExplainSaysWhatBecameOfASlot(t *testing.T) {
 			counted += minute.Succeeded
 		}
 		assert.Len(t, r.AwaitRuns(1, scheduler.RunSucceeded), int(counted))
+	})
+}
+
+func TestATriggerThatSkipsEverySlotIsAProblem(t *testing.T) {
+	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
+		cluster.AddNode(handling(succeed))
+		skipping := on(trigger.Every(time.Hour))
+		skipping.Misfire = misfire.Skip
+		require.NoError(t, cluster.Jobs().Create(t.Context(), work.Job("job", "", options{Labels: []string{"gpu"}}, skipping)))
+		time.Sleep(2 * time.Minute)
+		status, err := cluster.Status(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []string{"job is missing its slots: no live node that handles it has the labels gpu"}, status.Problems)
+		explained, err := cluster.Triggers().Explain(t.Context(), "job", time.Time{})
+		require.NoError(t, err)
+		assert.Equal(t, "no-node", explained.Cause)
+		assert.Contains(t, explained.Text, "misfired")
+	})
+}
+
+func TestExplainGivesTheErrorOfARunThatIsToBeRetried(t *testing.T) {
+	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
+		cluster.AddNode(handling(func(context.Context, *workRun) error { return errors.New("disk on fire") }))
+		require.NoError(t, cluster.Triggers().Create(t.Context(), work.Trigger("t", "", trigger.Every(time.Hour))))
+		cluster.Advance(time.Second)
+		explained, err := cluster.Triggers().Explain(t.Context(), "t", time.Time{})
+		require.NoError(t, err)
+		assert.Contains(t, explained.Text, "attempt 1 failed: disk on fire")
+	})
+}
+
+func TestExplainDoesNotSuggestResumingBeforeTheCutOver(t *testing.T) {
+	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
+		require.NoError(t, cluster.Triggers().Create(t.Context(), work.Trigger("t", "", yearly())))
+		_, err := cluster.Triggers().Pause(t.Context(), "t", "imported from Quartz"+catalog.AwaitsCutOver)
+		require.NoError(t, err)
+		explained, err := cluster.Triggers().Explain(t.Context(), "t", time.Time{})
+		require.NoError(t, err)
+		assert.Contains(t, explained.Text, "--cut-over")
+		assert.Empty(t, explained.Fix)
 	})
 }

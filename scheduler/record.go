@@ -140,6 +140,8 @@ func readOpen(row *jobstore.Run, nodes []model.Node) RunRecord {
 		}
 	case model.Lanes.Has(row.Queue):
 		record.Note = "its job is busy"
+	case run.State.Last == model.Retried:
+		record.Note = "its last attempt failed"
 	case run.State.Last != "":
 		record.Note = "its last attempt was " + run.State.Last
 	}

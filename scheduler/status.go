@@ -17,7 +17,7 @@ type Status struct {
 	// Now is the database's time.
 	Now time.Time `json:"now"`
 	// Healthy says that there are no Problems: a node is running, none is cut off or dead, no run is stuck,
-	// no trigger is broken, and nothing has waited for a node for more than a minute.
+	// no trigger is broken or missing slots for want of a node, and nothing has waited for a node for more than a minute.
 	Healthy  bool     `json:"healthy"`
 	Problems []string `json:"problems,omitempty"`
 
@@ -41,9 +41,12 @@ type Overdue struct {
 	Why string `json:"why"`
 }
 
+// recent is how many of each kind of trouble a status shows.
+const recent = 5
+
 // Status returns the state of the cluster. Its cost does not grow with the number of triggers or runs.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	const recent, day = 5, 24 * time.Hour
+	const day = 24 * time.Hour
 	cluster, err := engine.Query(ctx, c.engine, readCluster)
 	if err != nil {
 		return Status{}, err
@@ -63,34 +66,58 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	if s.Failures, err = Collect(c.Runs().List(ctx, failures)); err != nil {
 		return s, err
 	}
-	broken, err := engine.Query(ctx, c.engine, func(ctx context.Context, d *engine.Desk) ([]jobstore.Trigger, error) {
-		return d.Triggers().Take(ctx, jobstore.Range{Queue: model.Shelved, To: jobstore.Never, Limit: recent}, jobstore.NoLock)
-	})
-	s.findProblems(engine.Map(broken, c.engine.Reader.Trigger))
+	s.findClusterProblems()
+	err = c.engine.Read(ctx, func(ctx context.Context, d *engine.Desk) error { return s.findTriggerProblems(ctx, d, cluster) })
+	s.Healthy = len(s.Problems) == 0
 	return s, err
 }
 
-func (s *Status) findProblems(broken []model.Trigger) {
-	problem := func(format string, args ...any) { s.Problems = append(s.Problems, fmt.Sprintf(format, args...)) }
+func (s *Status) problem(format string, args ...any) {
+	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
+}
+
+// findTriggerProblems finds triggers that are broken, and those that keep missing slots for want of a node.
+// A policy that skips moves such a trigger along, so it need never look overdue.
+func (s *Status) findTriggerProblems(ctx context.Context, d *engine.Desk, cluster cluster) error {
+	rows, err := d.Triggers().Take(ctx, jobstore.Range{Queue: model.Shelved, To: jobstore.Never, Limit: recent}, jobstore.NoLock)
+	if err != nil {
+		return err
+	}
+	missing, err := d.Triggers().Get(ctx, engine.Map(s.Misfires, func(m *Misfire) string { return m.Trigger }), jobstore.NoLock)
+	if err != nil {
+		return err
+	}
+	missing = slices.DeleteFunc(missing, func(t jobstore.Trigger) bool {
+		return !model.Routes.Has(t.Queue) || s.Overdue != nil && s.Overdue.Trigger == t.Key && len(s.Problems) > 0
+	})
+	triggers, err := d.DecodeTriggers(ctx, append(rows, missing...))
+	anyRunning := slices.ContainsFunc(s.Nodes, func(n NodeInfo) bool { return n.State == NodeRunning })
+	for _, t := range triggers {
+		if t.Queue == model.Shelved {
+			s.problem("trigger %s is broken: %s", t.Key, t.State.Problem)
+		} else if why := cluster.whyNotTaken(t.Kind, d.Job(t.Job)); anyRunning && why.Cause == "no-node" && t.State.Record != nil && t.State.Record.Stalled {
+			s.problem("%s is missing its slots: %s", t.Key, why.Text)
+		}
+	}
+	return err
+}
+
+func (s *Status) findClusterProblems() {
 	running := false
 	for _, node := range s.Nodes {
 		running = running || node.State == NodeRunning
 		if node.State == NodeCutOff || node.State == NodeDead {
-			problem("node %s has not checked in for %s", node.ID, brief(s.Now.Sub(node.CheckedInAt)))
+			s.problem("node %s has not checked in for %s", node.ID, brief(s.Now.Sub(node.CheckedInAt)))
 		} else if node.Stuck > 0 {
-			problem("node %s has %d stuck runs", node.ID, node.Stuck)
+			s.problem("node %s has %d stuck runs", node.ID, node.Stuck)
 		}
 	}
 	if !running {
-		problem("no node is running")
+		s.problem("no node is running")
 	}
 	if o := s.Overdue; o != nil && s.Now.Sub(o.Since) > model.DefaultThreshold {
-		problem("%s is %s overdue: %s", cmp.Or(o.Trigger, o.Job), brief(s.Now.Sub(o.Since)), o.Why)
+		s.problem("%s is %s overdue: %s", cmp.Or(o.Trigger, o.Job), brief(s.Now.Sub(o.Since)), o.Why)
 	}
-	for _, t := range broken {
-		problem("trigger %s is broken: %s", t.Key, t.State.Problem)
-	}
-	s.Healthy = len(s.Problems) == 0
 }
 
 // brief rounds a duration for a sentence.

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrScheme means that a URL names no supported database. It does not quote the URL, which may hold a password.
-var ErrScheme = errors.New("the database URL must start with postgres://, mysql:// or sqlite:")
+var ErrScheme = errors.New("the database URL must start with postgres:// or mysql://, or be sqlite:PATH")
 
 // Open opens postgres://…, mysql://user:password@host:port/name or sqlite:PATH.
 func Open(ctx context.Context, url string, options ...sqlstore.Option) (*sqlstore.Store, error) {

@@ -88,8 +88,7 @@ func (ed *editor) store(ctx context.Context, definitions Definitions, mode Mode)
 
 // nameTaken finds out which key a failed Create met.
 func nameTaken(ctx context.Context, e *engine.Engine, definitions Definitions, cause error) error {
-	var taken *existsError
-	if errors.As(cause, &taken) {
+	if _, named := errors.AsType[*existsError](cause); named {
 		return cause
 	}
 	_ = e.Read(ctx, func(ctx context.Context, d *engine.Desk) error {

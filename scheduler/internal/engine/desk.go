@@ -88,7 +88,7 @@ func (d *Desk) Changes() []Change { return d.report.Changes }
 // Settle has a lane's waiters looked at after the commit. Zero is no lane.
 func (d *Desk) Settle(lane jobstore.Queue) {
 	if lanes := d.report.lanes; lane != 0 && (len(lanes) == 0 || lanes[len(lanes)-1] != lane) {
-		d.report.lanes = append(lanes, lane)
+		d.report.lanes = append(d.report.lanes, lane)
 	}
 }
 
