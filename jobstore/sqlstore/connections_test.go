@@ -37,7 +37,7 @@ func checkIn(ctx context.Context, store jobstore.Store) error {
 
 func TestWrongPassword(t *testing.T) {
 	eachServer(t, func(t *testing.T, db dbtest.DB) {
-		_, err := families[db.Engine].open(t.Context(), withUser(db.URL, "quartz", "hunter2"))
+		_, err := families[db.Engine].open(t.Context(), db.WithUser("quartz", "hunter2").URL)
 		require.Error(t, err)
 		assert.Regexp(t, "password authentication failed|Access denied", err.Error())
 		assert.NotContains(t, err.Error(), "hunter2")
@@ -172,6 +172,6 @@ func TestMySQLKeepsFewTokens(t *testing.T) {
 
 func TestMySQLPoolWithoutAutocommitIsRefused(t *testing.T) {
 	db := dbtest.New(t, dbtest.MariaDB)
-	db.URL = withParameter(db.URL, "autocommit", "0")
+	db = db.WithParameter("autocommit", "0")
 	assert.ErrorIs(t, closing(t)(mysqlstore.FromDB(db.SQL(t))).Migrate(t.Context()), jobstore.ErrUnsupportedServer)
 }

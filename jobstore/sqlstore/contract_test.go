@@ -120,9 +120,9 @@ func newPgxPool(t *testing.T, url string) *pgxpool.Pool {
 func awayFromUTC(db dbtest.DB) dbtest.DB {
 	switch families[db.Engine].database {
 	case schema.Postgres:
-		db.URL = withParameter(db.URL, "timezone", "Asia/Kathmandu")
+		db = db.WithParameter("timezone", "Asia/Kathmandu")
 	case schema.MySQL:
-		db.URL = withParameter(db.URL, "time_zone", "'+05:45'")
+		db = db.WithParameter("time_zone", "'+05:45'")
 	}
 	return db
 }
@@ -153,7 +153,7 @@ func TestContractInMemory(t *testing.T) {
 }
 
 func TestContractOnAnApplicationsPgxPool(t *testing.T) {
-	pool := newPgxPool(t, withParameter(dbtest.New(t, dbtest.Postgres).URL, "default_query_exec_mode", "simple_protocol"))
+	pool := newPgxPool(t, dbtest.New(t, dbtest.Postgres).WithParameter("default_query_exec_mode", "simple_protocol").URL)
 	storetest.Run(t, storetest.Subject{Store: migrated(t, closing(t)(pgstore.FromPool(pool))), RowLocks: true, Begin: beginPgx(pool), SkipWaits: true})
 }
 
@@ -187,7 +187,7 @@ func TestContractOnAnotherPostgresDriver(t *testing.T) {
 func TestContractBehindPgBouncer(t *testing.T) {
 	direct := dbtest.New(t, dbtest.Postgres)
 	admin := direct.SQL(t)
-	execute(t, admin, "CREATE SCHEMA scheduling", "ALTER DATABASE "+databaseName(direct)+" SET search_path = scheduling")
+	execute(t, admin, "CREATE SCHEMA scheduling", "ALTER DATABASE "+direct.Name()+" SET search_path = scheduling")
 	db := dbtest.Pooled(t, direct)
 	storetest.Run(t, storetest.Subject{Store: migrated(t, open(t, db)), RowLocks: true, Begin: beginPgx(newPgxPool(t, db.URL)), SkipWaits: true})
 	execute(t, admin, "SELECT FROM scheduling.quartz_triggers")

@@ -105,7 +105,7 @@ func TestMigrateNeedsNoSchemaRightsWhenUpToDate(t *testing.T) {
 		}
 		migrated(t, open(t, db))
 		admin, user := db.SQL(t), "dbtest_"+strings.ToLower(rand.Text()[:10])
-		grant := []string{"CREATE USER " + user + " IDENTIFIED BY 'secret'", "GRANT SELECT, INSERT, UPDATE, DELETE ON " + databaseName(db) + ".* TO " + user}
+		grant := []string{"CREATE USER " + user + " IDENTIFIED BY 'secret'", "GRANT SELECT, INSERT, UPDATE, DELETE ON " + db.Name() + ".* TO " + user}
 		drop := "DROP USER " + user
 		if db.Engine == dbtest.Postgres {
 			grant = []string{
@@ -117,7 +117,7 @@ func TestMigrateNeedsNoSchemaRightsWhenUpToDate(t *testing.T) {
 		execute(t, admin, grant...)
 		t.Cleanup(func() { assert.NoError(t, failure(admin.Exec(drop))) })
 
-		db.URL = withUser(db.URL, user, "secret")
+		db = db.WithUser(user, "secret")
 		store := migrated(t, open(t, db))
 		assert.NoError(t, write(t.Context(), store, func(ctx context.Context, tx jobstore.Tx) error {
 			if _, err := tx.Token(ctx); err != nil {
@@ -147,7 +147,7 @@ func TestReadOnlyDatabase(t *testing.T) {
 			settings := map[dbtest.Engine]string{
 				dbtest.Postgres: "default_transaction_read_only", dbtest.MariaDB: "tx_read_only", dbtest.MySQL: "transaction_read_only",
 			}
-			db.URL = withParameter(db.URL, settings[db.Engine], "1")
+			db = db.WithParameter(settings[db.Engine], "1")
 			store = open(t, db)
 		}
 		assert.NoError(t, store.Verify(t.Context()))
