@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"time"
 
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 	"github.com/quartzite/quartzite/scheduler/internal/node"
@@ -80,7 +79,8 @@ func callThrough(ctx context.Context, middleware []Middleware, inv invocation, r
 }
 
 func (n *Node) describe(run *RunInfo, task *node.Task) {
-	zone, notes := zoneNamed(task.Zone), &task.State
+	zone, _ := trigger.LoadZone(task.Zone) // UTC, if this host lacks it
+	notes := &task.State
 	run.FireID, run.Kind, run.Job, run.Trigger = model.FireIDOf(task.Run.Run).String(), task.Kind, task.Job, task.Trigger
 	run.Origin, run.Parent, run.Shard, run.Shards = readOrigin(notes.Origin), notes.Parent, notes.Shard, notes.Shards
 	run.ScheduledAt, run.Previous, run.StartedAt = timeIn(task.Slot, zone), timeIn(task.Previous, zone), timeIn(task.StartedAt(), zone)
@@ -88,12 +88,4 @@ func (n *Node) describe(run *RunInfo, task *node.Task) {
 	if notes.Missed != nil {
 		run.Missed, run.FirstMissed = notes.Missed.Count, timeIn(notes.Missed.First, zone)
 	}
-}
-
-// zoneNamed goes through package trigger, which keeps the zones that it has loaded.
-func zoneNamed(name string) *time.Location {
-	if name == "" {
-		return time.UTC
-	}
-	return trigger.Every(time.Hour).In(name).Location()
 }

@@ -126,6 +126,16 @@ func (s Schedule) In(zone string) Schedule {
 	return s.withinLimit()
 }
 
+// AssumeIn is [Schedule.In] for a zone that is given beside a schedule's text. It refuses a schedule that already has
+// another zone, unless that is UTC.
+func (s Schedule) AssumeIn(zone string) Schedule {
+	zoned := s.In(zone)
+	if s.zone != nil && zoned.err == nil && zoned.zone.String() != s.zone.String() {
+		return invalid("zone", zone, "the schedule names another, %s", s.zone)
+	}
+	return zoned
+}
+
 // Repeat returns the schedule limited to n firings after the first, as Quartz counts: 0 fires once, and -1, the
 // default, has no limit. For Every, slots that are missed or excluded use up a repeat; for the other kinds only
 // firings do. At cannot repeat, and an RRule has COUNT instead.

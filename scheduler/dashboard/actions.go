@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 // action is something that a button does.
@@ -142,10 +143,10 @@ func backfillSlots(ctx context.Context, c *scheduler.Client, f actionForm) (stri
 		return "", err
 	}
 	var from, to time.Time
-	if from, err = parseTime("start", f.From, t.Schedule.Location()); err != nil {
+	if from, err = parseTime(trigger.ParseTime, "start", f.From, t.Schedule.Location()); err != nil {
 		return "", err
 	}
-	if to, err = parseTime("end", f.To, t.Schedule.Location()); err != nil {
+	if to, err = parseTime(trigger.ParseEnd, "end", f.To, t.Schedule.Location()); err != nil {
 		return "", err
 	}
 	ids, err := c.Triggers().Backfill(ctx, f.Key, from, to, scheduler.FireOptions{})

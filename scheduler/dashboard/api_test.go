@@ -183,6 +183,8 @@ func TestErrorsHaveTheirStatusAndNameTheirCause(t *testing.T) {
 		{"GET /runs?state=done", "", 400, "invalid", "done"},
 		{"GET /runs?after=nonsense", "", 400, "invalid", "cursor"},
 		{"GET /preview?schedule=@daily+in+Asia/Tokyo&zone=Europe/Paris", "", 400, "invalid", "Asia/Tokyo"},
+		{"GET /preview?schedule=CRON_TZ%3DAsia/Tokyo+@daily&zone=UTC", "", 400, "invalid", "Asia/Tokyo"},
+		{"GET /preview?schedule=@daily&zone=Europe/Berlin&start=2027-03-28+02:30", "", 400, "invalid", "daylight saving"},
 	} {
 		got := a.call(c.operation, "x", c.body)
 		var problem struct{ Code, Message string }

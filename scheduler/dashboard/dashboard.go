@@ -132,12 +132,13 @@ func (h *handler) allowsHost(name string) bool {
 	return !h.config.Auth.open || name == "localhost" || notAddress == nil
 }
 
-// hostName drops a host's port and brackets.
+// hostName drops a host's port, brackets and final dot.
 func hostName(host string) string {
+	host = strings.TrimSpace(host)
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.String()
 	}
-	return strings.ToLower((&url.URL{Host: host}).Hostname())
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 }
 
 type roleKey struct{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quartzite/quartzite/misfire"
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 const savedTrigger = "triggers save"
@@ -83,12 +84,12 @@ func (f triggerForm) trigger() (t scheduler.Trigger, err error) {
 }
 
 func parseDuration(name, text string) (time.Duration, error) {
-	if text = strings.ToLower(strings.Join(strings.Fields(text), "")); text == "" {
+	if strings.TrimSpace(text) == "" {
 		return 0, nil
 	}
-	d, err := time.ParseDuration(text)
+	d, err := trigger.ParseDuration(text)
 	if err != nil {
-		return 0, invalid(name, "%.40q is not a duration such as 90s or 1h30m", text)
+		return 0, invalid(name, "%v", err)
 	}
 	return d, nil
 }

@@ -33,13 +33,11 @@ var formats = template.FuncMap{
 }
 
 func relative(t time.Time) string {
-	if time.Until(t).Abs() < time.Second {
-		return "now"
+	text := humanize.Time(t)
+	if ahead, ok := strings.CutSuffix(text, " from now"); ok {
+		return "in " + ahead
 	}
-	if t.After(time.Now()) {
-		return "in " + strings.TrimSpace(humanize.RelTime(t, time.Now(), "", ""))
-	}
-	return humanize.Time(t)
+	return text
 }
 
 func exact(t time.Time) string { return t.Format("Mon 2 Jan 2006, 15:04:05 MST") }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 const (
@@ -64,7 +65,7 @@ func (h *handler) triggerPage(r *http.Request) (page, error) {
 	if err != nil && !errors.Is(err, scheduler.ErrNotFound) {
 		return page{}, err
 	}
-	at, err := parseTime("time", r.URL.Query().Get("at"), zone)
+	at, err := parseTime(trigger.ParseTime, "time", r.URL.Query().Get("at"), zone)
 	if err != nil {
 		return page{}, err
 	}

@@ -23,33 +23,26 @@ func (in timing) apply(t *scheduler.Trigger) (err error) {
 	if strings.TrimSpace(in.Schedule) == "" {
 		return invalid("schedule", "it is empty")
 	}
-	parsed, _ := trigger.Parse(in.Schedule) // In keeps the error
-	t.Schedule, t.Calendar = parsed.In(strings.TrimSpace(in.Zone)), in.Calendar
+	parsed, _ := trigger.Parse(in.Schedule) // AssumeIn keeps the error
+	t.Schedule, t.Calendar = parsed.AssumeIn(strings.TrimSpace(in.Zone)), in.Calendar
 	if err := t.Schedule.Err(); err != nil {
 		return fmt.Errorf("%w schedule: %w", scheduler.ErrInvalid, err)
 	}
 	zone := t.Schedule.Location()
-	if own := parsed.Location().String(); own != "UTC" && own != zone.String() {
-		return invalid("zone", "the schedule says %s and the zone says %s", own, zone)
-	}
-	if t.Start, err = parseTime("start", in.Start, zone); err != nil {
+	if t.Start, err = parseTime(trigger.ParseTime, "start", in.Start, zone); err != nil {
 		return err
 	}
-	t.End, err = parseTime("end", in.End, zone)
+	t.End, err = parseTime(trigger.ParseEnd, "end", in.End, zone)
 	return err
 }
 
-// parseTime reads a time as people type it. Without an offset it is in the zone, and empty text is the zero time.
-func parseTime(name, text string, zone *time.Location) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return time.Time{}, nil
+// parseTime names the field in the error of read, which is trigger.ParseTime or trigger.ParseEnd.
+func parseTime(read func(string, *time.Location) (time.Time, error), name, text string, zone *time.Location) (time.Time, error) {
+	t, err := read(text, zone)
+	if err != nil {
+		return t, invalid(name, "%v", err)
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Join(strings.Fields(strings.ToUpper(text)), "T"), zone); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, invalid(name, "%.80q is not a time such as 2027-03-01 09:00", text)
+	return t, nil
 }
 
 type previewQuery struct {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -90,7 +91,7 @@ func (f *File) exclusions(c *Calendar, field string) ([]calendar.Calendar, error
 	}
 	var links []calendar.Calendar
 	for _, path := range c.ICS {
-		link, err := readHolidays(f.Resolve(path))
+		link, err := ReadHolidays(os.Open, f.Resolve(path))
 		if err != nil {
 			return nil, err
 		}
@@ -99,8 +100,9 @@ func (f *File) exclusions(c *Calendar, field string) ([]calendar.Calendar, error
 	return links, nil
 }
 
-func readHolidays(path string) (calendar.Calendar, error) {
-	file, err := os.Open(path)
+// ReadHolidays reads the iCalendar file that open returns for a path.
+func ReadHolidays[File io.ReadCloser](open func(path string) (File, error), path string) (calendar.Calendar, error) {
+	file, err := open(path)
 	if err != nil {
 		return calendar.Calendar{}, err
 	}

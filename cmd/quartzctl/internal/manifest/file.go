@@ -6,13 +6,12 @@ package manifest
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 // File is a manifest. Its methods other than Marshal need one that [Load] or [Parse] has returned.
@@ -137,7 +136,7 @@ type Calendar struct {
 // Command is a program and its arguments. A file may give a line of text instead, which the system's shell runs.
 type Command []string
 
-// Duration is written as "90s" or "1h30m".
+// Duration is written as "90s", "1h30m" or "3d".
 type Duration time.Duration
 
 // MarshalText writes the duration as [time.Duration] does.
@@ -145,9 +144,9 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 
 // UnmarshalText ignores spacing and refuses a negative duration.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(string(text)), "")))
+	parsed, err := trigger.ParseDuration(string(text))
 	if err != nil {
-		return fmt.Errorf("%.40q is not a duration such as 500ms, 90s, 10m or 36h", text)
+		return err
 	}
 	if parsed < 0 {
 		return errors.New("it cannot be negative")

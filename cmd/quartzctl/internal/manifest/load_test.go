@@ -187,7 +187,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{oneJob("cron: * * * * *"), `:5: not valid YAML`},
 		{oneJob("cron: @daily"), `in quotes`},
 		{oneJob("every: 1s", "zone: Mars/Olympus"), `:6: job "j": zone: `},
-		{oneJob("cron: CRON_TZ=Asia/Tokyo 0 9 * * *", "zone: UTC"), `:6: job "j": zone: cron names another, Asia/Tokyo`},
+		{oneJob("cron: CRON_TZ=Asia/Tokyo 0 9 * * *", "zone: UTC"), `:6: job "j": zone: zone "UTC": the schedule names another, Asia/Tokyo`},
 		{oneJob("zone: UTC"), `:5: job "j": zone needs a schedule`},
 		{oneJob("every: 1s", "calendar: off"), `:6: job "j": calendar: the file has no calendar "off"`},
 		{oneJob("cron: 0 0 30 2 *"), `:5: job "j": cron: the schedule never fires`},

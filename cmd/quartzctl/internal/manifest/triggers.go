@@ -81,8 +81,8 @@ func (t *Trigger) compile(calendars map[string]calendar.Calendar, now time.Time)
 	if err != nil {
 		return scheduler.Trigger{}, err
 	}
-	start, startErr := parseTime(t.Start, schedule.Location(), false)
-	end, endErr := parseTime(t.End, schedule.Location(), true)
+	start, startErr := trigger.ParseTime(t.Start, schedule.Location())
+	end, endErr := trigger.ParseEnd(t.End, schedule.Location())
 	policy, policyErr := misfire.Parse(t.Misfire)
 	compiled := scheduler.Trigger{
 		Description: t.Description, Schedule: schedule, Start: start, End: end, Calendar: strings.TrimSpace(t.Calendar),
@@ -124,18 +124,18 @@ func (t *Trigger) schedule() (s trigger.Schedule, field string, err error) {
 		return s, field, t.Errorf(stray[0], "%s goes with every, not with %s", stray[0], field)
 	}
 	zone := strings.TrimSpace(t.Zone)
-	zoned := trigger.Every(time.Hour).In(zone)
+	location, zoneErr := trigger.LoadZone(zone)
 	dialect, err := t.choice("dialect", t.Dialect, "unix", "quartz", "spring")
-	if err = cmp.Or(err, t.wrap("zone", zoned.Err())); err != nil {
+	if err = cmp.Or(err, t.wrap("zone", zoneErr)); err != nil {
 		return s, field, err
 	}
-	if s, err = t.parseSchedule(field, dialect, zoned.Location()); cmp.Or(err, s.Err()) != nil {
+	if s, err = t.parseSchedule(field, dialect, location); cmp.Or(err, s.Err()) != nil {
 		return s, field, t.wrap(field, cmp.Or(err, s.Err()))
 	}
-	if own := s.Location(); zone != "" && own != time.UTC && own.String() != zoned.Location().String() {
-		return s, field, t.Errorf("zone", "zone: %s names another, %s", field, own)
+	if s = s.AssumeIn(zone); s.Err() != nil {
+		return s, field, t.wrap("zone", s.Err())
 	}
-	if s = s.In(zone); t.Repeat != nil {
+	if t.Repeat != nil {
 		s = s.Repeat(*t.Repeat)
 		err = t.wrap("repeat", s.Err())
 	}
@@ -164,7 +164,7 @@ func (t *Trigger) parseSchedule(field, dialect string, zone *time.Location) (tri
 		}
 		return trigger.Parse(text)
 	case "at":
-		at, err := parseTime(t.At, zone, false)
+		at, err := trigger.ParseTime(t.At, zone)
 		return trigger.At(at), err
 	case "delay":
 		return trigger.FixedDelay(time.Duration(t.Delay)), nil
@@ -172,51 +172,4 @@ func (t *Trigger) parseSchedule(field, dialect string, zone *time.Location) (tri
 		return trigger.RRule(t.RRule), nil
 	}
 	return trigger.Parse(t.Schedule)
-}
-
-// parseTime reads RFC 3339, or a wall time in zone. A bare date is its day's first instant or, with endOfDay, its last.
-func parseTime(written string, zone *time.Location, endOfDay bool) (time.Time, error) {
-	text := strings.Replace(strings.ToUpper(strings.Join(strings.Fields(written), " ")), " ", "T", 1)
-	if text == "" {
-		return time.Time{}, nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05 Z07:00"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
-		}
-	}
-	if day, err := time.Parse(time.DateOnly, text); err == nil && endOfDay {
-		return startOfDay(day.AddDate(0, 0, 1), zone).Add(-time.Microsecond), nil
-	} else if err == nil {
-		return startOfDay(day, zone), nil
-	}
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if wall, err := time.Parse(layout, text); err == nil {
-			if instants := instantsAt(wall, zone); len(instants) == 1 {
-				return instants[0], nil
-			}
-			return time.Time{}, fmt.Errorf("daylight saving skips or repeats %s in %s; add an offset, such as +01:00", text, zone)
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.60q is not a time such as 2027-03-01T09:00:00Z, 2027-03-01 09:00 or 2027-03-01", written)
-}
-
-// instantsAt returns, in order, the instants at which a zone's clocks show what wall does in UTC.
-func instantsAt(wall time.Time, zone *time.Location) (instants []time.Time) {
-	for _, days := range []int{-1, 1} {
-		_, offset := wall.AddDate(0, 0, days).In(zone).Zone()
-		t := wall.Add(-time.Duration(offset) * time.Second).In(zone)
-		if _, actual := t.Zone(); actual == offset && (len(instants) == 0 || !instants[0].Equal(t)) {
-			instants = append(instants, t)
-		}
-	}
-	return instants
-}
-
-func startOfDay(midnight time.Time, zone *time.Location) time.Time {
-	if instants := instantsAt(midnight, zone); len(instants) > 0 {
-		return instants[0]
-	}
-	_, change := midnight.AddDate(0, 0, -1).In(zone).ZoneBounds() // the clocks jump over midnight
-	return change
 }

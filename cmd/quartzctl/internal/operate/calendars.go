@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
+	"github.com/quartzite/quartzite/cmd/quartzctl/internal/manifest"
 	"github.com/quartzite/quartzite/scheduler"
 	"github.com/quartzite/quartzite/trigger/calendar"
-	"github.com/quartzite/quartzite/trigger/calendar/ics"
 )
 
 func (a app) calendars() *cobra.Command {
@@ -83,7 +82,7 @@ func (a app) putCalendar() *cobra.Command {
 		RunE: a.run(func(ctx context.Context, client *scheduler.Client, args []string) error {
 			rules := args[1:]
 			if file != "" {
-				holidays, err := a.readHolidays(file)
+				holidays, err := manifest.ReadHolidays(a.Open, file)
 				if err != nil {
 					return err
 				}
@@ -105,17 +104,4 @@ func (a app) putCalendar() *cobra.Command {
 	cmd.Flags().StringVar(&file, "ics", "", "also exclude the days of the events in an iCalendar `FILE`")
 	cmd.Flags().StringVarP(&zone, "zone", "z", "", "the time `ZONE` of its days and hours (default UTC)")
 	return cmd
-}
-
-func (a app) readHolidays(path string) (calendar.Calendar, error) {
-	file, err := a.Open(path)
-	if err != nil {
-		return calendar.Calendar{}, err
-	}
-	defer file.Close()
-	holidays, err := ics.Read(file)
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return holidays, err
 }

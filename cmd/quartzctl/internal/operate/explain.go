@@ -76,7 +76,11 @@ func (e *explainer) trigger(ctx context.Context, job, key string) error {
 	if err != nil {
 		return err
 	}
-	explanation, err := e.client.Triggers().Explain(ctx, key, e.at.in(zone))
+	at, err := e.at.in(zone)
+	if err != nil {
+		return err
+	}
+	explanation, err := e.client.Triggers().Explain(ctx, key, at)
 	switch {
 	case err != nil:
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
 	"github.com/quartzite/quartzite/scheduler"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 // triggersShown bounds an answer about a job, which may have millions.
@@ -105,7 +106,9 @@ func (a app) newJobFlags(cmd *cobra.Command) *edits[scheduler.Job] {
 	type J = scheduler.Job
 	e := &edits[J]{cmd: cmd}
 	cmd.Flags().SortFlags = false
-	duration := func(name, usage string, place func(*J) *time.Duration) { option(e, name, usage, parseDuration, place) }
+	duration := func(name, usage string, place func(*J) *time.Duration) {
+		option(e, name, usage, trigger.ParseDuration, place)
+	}
 	option(e, "kind", "the `KIND` of handler that runs it", plain, func(j *J) *string { return &j.Kind })
 	option(e, "args", "the handler's arguments, as `JSON` or @FILE", parseArgs, func(j *J) *json.RawMessage { return &j.Args })
 	option(e, "description", "`TEXT` for people", plain, func(j *J) *string { return &j.Options.Description })

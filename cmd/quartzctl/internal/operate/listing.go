@@ -31,10 +31,10 @@ type span struct{ since, until moment }
 
 func (s *span) addFlags(cmd *cobra.Command, event string) {
 	timeFlag(cmd, &s.since, back, "since", "only those "+event+" at or after `TIME`, such as 2h")
-	timeFlag(cmd, &s.until, back, "until", "only those "+event+" at or before `TIME`")
+	endFlag(cmd, &s.until, back, "until", "only those "+event+" at or before `TIME`")
 }
 
-func (s *span) bounds() (from, to time.Time) { return s.since.in(time.UTC), s.until.in(time.UTC) }
+func (s *span) bounds() (from, to time.Time) { return s.since.inUTC(), s.until.inUTC() }
 
 // where yields the items that are wanted, and any error.
 func where[T any](items iter.Seq2[T, error], wanted func(T) bool) iter.Seq2[T, error] {

@@ -2,13 +2,13 @@ package operate
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
+	"github.com/quartzite/quartzite/trigger"
 )
 
 const timeHelp = `A TIME is RFC 3339, "2027-03-01 09:00", "2027-03-01", "now", "2h ago" or "in 3d".`
@@ -17,28 +17,39 @@ var errTime = errors.New(`use RFC 3339, "2027-03-01 09:00", "2027-03-01", "now",
 
 // moment is a time as it was typed, which may still need a zone. The zero moment is the zero time.
 type moment struct {
-	time time.Time
-	wall bool // it had no offset, and is held as if in UTC
-	// clock says that it is only a time of day, and stands for the last time that the clocks showed it.
-	clock bool
+	time time.Time // if it counts from now
+	text string    // if it has a date
+	// clock is a time of day alone, and stands for the last time that the clocks showed it.
+	clock string
+	end   bool // a bare date includes its whole day
 }
 
-func (m moment) in(zone *time.Location) time.Time {
-	on := func(year int, month time.Month, day int) time.Time {
-		return time.Date(year, month, day, m.time.Hour(), m.time.Minute(), m.time.Second(), m.time.Nanosecond(), zone)
-	}
-	switch {
-	case m.clock:
+func (m moment) in(zone *time.Location) (time.Time, error) {
+	if m.clock != "" {
 		now := time.Now().In(zone)
-		year, month, day := now.Date()
-		if on(year, month, day).After(now) {
-			day--
+		day := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
+		if m.clock > now.Format(time.TimeOnly) {
+			day = day.AddDate(0, 0, -1)
 		}
-		return on(year, month, day)
-	case m.wall:
-		return on(m.time.Date())
+		m.text = day.Format(time.DateOnly) + " " + m.clock
 	}
-	return m.time
+	if m.text == "" {
+		return m.time, nil
+	}
+	parse := trigger.ParseTime
+	if m.end {
+		parse = trigger.ParseEnd
+	}
+	t, err := parse(m.text, zone)
+	if err != nil {
+		return t, cli.Usagef("%w", err)
+	}
+	return t, nil
+}
+
+func (m moment) inUTC() time.Time {
+	t, _ := m.in(time.UTC) // it has been parsed, and UTC skips and repeats nothing
+	return t
 }
 
 // direction is the way in which a bare duration, such as "2h", counts from now.
@@ -54,19 +65,13 @@ func (d direction) parse(text string) (moment, error) {
 	if text == "" {
 		return moment{}, nil
 	}
-	stamp := strings.ToUpper(strings.Replace(text, " ", "T", 1))
-	if t, err := time.Parse(time.RFC3339, stamp); err == nil {
-		return moment{time: t}, nil
-	}
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, stamp); err == nil {
-			return moment{time: t, wall: true}, nil
-		}
+	if _, err := trigger.ParseTime(text, time.UTC); err == nil {
+		return moment{text: text}, nil
 	}
 	for _, layout := range []string{time.TimeOnly, "15:04"} {
 		// Only looking back: "--start 09:00 --end 17:00" would pass for a daily window.
 		if t, err := time.Parse(layout, text); err == nil && d == back {
-			return moment{time: t, clock: true}, nil
+			return moment{clock: t.Format(time.TimeOnly)}, nil
 		}
 	}
 	if text == "now" {
@@ -76,24 +81,22 @@ func (d direction) parse(text string) (moment, error) {
 	} else if rest, ok := strings.CutPrefix(text, "in "); ok {
 		text, d = rest, ahead
 	}
-	span, err := parseDuration(text)
+	span, err := trigger.ParseDuration(text)
 	if err != nil || strings.ContainsAny(text, "+-") {
 		return moment{}, errTime
 	}
 	return moment{time: time.Now().Add(span * time.Duration(d))}, nil
 }
 
-// parseDuration is time.ParseDuration that also takes whole days of 24 hours, such as "7d".
-func parseDuration(text string) (time.Duration, error) {
-	text = strings.TrimSpace(text)
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	}
-	return time.ParseDuration(text)
-}
-
 func timeFlag(cmd *cobra.Command, target *moment, bare direction, name, usage string) {
 	cmd.Flags().Var(cli.Value(target, bare.parse), name, usage)
+}
+
+// endFlag is timeFlag for an inclusive end.
+func endFlag(cmd *cobra.Command, target *moment, bare direction, name, usage string) {
+	cmd.Flags().Var(cli.Value(target, func(text string) (moment, error) {
+		m, err := bare.parse(text)
+		m.end = true
+		return m, err
+	}), name, usage+"; a date includes its whole day")
 }

@@ -26,7 +26,9 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		} {
 			m, err := back.parse(text)
 			require.NoError(t, err, text)
-			assert.Equal(t, want, m.in(zone).UTC().Format(time.RFC3339Nano), text)
+			got, err := m.in(zone)
+			require.NoError(t, err, text)
+			assert.Equal(t, want, got.UTC().Format(time.RFC3339Nano), text)
 		}
 		_, err := ahead.parse("09:00")
 		require.Error(t, err)

@@ -26,14 +26,18 @@ func (a app) next() *cobra.Command {
 		Args:              one,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
-			schedule := reading.read(args[0]).In(reading.zone)
+			schedule := reading.read(args[0]).AssumeIn(reading.zone)
 			if err := schedule.Err(); err != nil {
 				return cli.Usagef("%w", err)
 			}
 			if n < 1 || n > most {
 				return cli.Usagef("--count must be from 1 to 1,000,000")
 			}
-			from := cmp.Or(after.in(schedule.Location()), time.Now().Truncate(time.Second))
+			from, err := after.in(schedule.Location())
+			if err != nil {
+				return err
+			}
+			from = cmp.Or(from, time.Now().Truncate(time.Second))
 			return a.printSlots(schedule, from, schedule.Preview(from, n))
 		},
 	}

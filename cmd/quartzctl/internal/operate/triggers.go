@@ -38,7 +38,7 @@ func (a app) listTriggers() *cobra.Command {
 		"quartzctl triggers list --group reports/ --state paused", `quartzctl triggers list --due-by "in 1h" --output json`))
 	l.RunE = a.run(func(ctx context.Context, client *scheduler.Client, _ []string) error {
 		filter.Prefix = l.group
-		by := dueBy.in(time.UTC)
+		by := dueBy.inUTC()
 		triggers := where(client.Triggers().List(ctx, filter), func(t scheduler.Trigger) bool {
 			return by.IsZero() || !t.Status.Next.IsZero() && !t.Status.Next.After(by)
 		})
@@ -55,7 +55,7 @@ func (a app) listTriggers() *cobra.Command {
 	l.Flags().StringVar(&filter.Job, "job", "", "only those of the job with this `KEY`")
 	l.Flags().StringVar(&filter.Calendar, "calendar", "", "only those that use the calendar with this `NAME`")
 	l.Flags().StringVar(&filter.After, "after", "", "start after this `KEY`")
-	timeFlag(l.Command, &dueBy, ahead, "due-by", "only those whose next slot is at or before `TIME`")
+	endFlag(l.Command, &dueBy, ahead, "due-by", "only those whose next slot is at or before `TIME`")
 	cli.CompleteFlag(l.Command, "job", a.complete(jobKeys))
 	cli.CompleteFlag(l.Command, "calendar", a.complete(calendarNames))
 	return l.Command
@@ -116,7 +116,7 @@ func (a app) backfill() *cobra.Command {
 		Example:           examples("quartzctl triggers backfill reports/daily --from 2027-03-01 --to 2027-03-08 --wait"),
 		ValidArgsFunction: a.complete(triggerKeys),
 		Args: cobra.MatchAll(one, func(*cobra.Command, []string) error {
-			if from.time.IsZero() {
+			if from == (moment{}) {
 				return errors.New("--from is missing")
 			}
 			return nil
@@ -126,8 +126,13 @@ func (a app) backfill() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			first, firstErr := from.in(zone)
+			last, lastErr := to.in(zone)
+			if err := cmp.Or(firstErr, lastErr); err != nil {
+				return err
+			}
 			progress := a.Progress("Storing the firings")
-			ids, err := client.Triggers().Backfill(ctx, args[0], from.in(zone), cmp.Or(to.in(zone), time.Now()), options)
+			ids, err := client.Triggers().Backfill(ctx, args[0], first, cmp.Or(last, time.Now()), options)
 			if progress.Done(); err != nil {
 				return err
 			}
@@ -136,7 +141,7 @@ func (a app) backfill() *cobra.Command {
 		}),
 	}
 	timeFlag(cmd, &from, back, "from", "the first `TIME`, inclusive (required)")
-	timeFlag(cmd, &to, back, "to", "the last `TIME`, inclusive (default now)")
+	endFlag(cmd, &to, back, "to", "the last `TIME`, inclusive (default now)")
 	cmd.Flags().Var(cli.Value(&options.Args, parseArgs), "args", "`JSON`, or @FILE, in place of the stored arguments")
 	wait.addFlags(cmd)
 	return cmd

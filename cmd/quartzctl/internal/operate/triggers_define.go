@@ -70,19 +70,19 @@ func (a app) newTriggerFlags(cmd *cobra.Command) *triggerFlags {
 	option(e, "description", "`TEXT` for people", plain, func(t *T) *string { return &t.Description })
 	flags.StringVarP(&f.schedule, "schedule", "s", "", "any `SCHEDULE`")
 	flags.StringVar(&f.schedule, "cron", "", "fire on a cron `EXPR`")
-	flags.Var(cli.Value(&f.every, parseDuration), "every", "fire at a fixed rate of one per `DURATION`")
+	flags.Var(cli.Value(&f.every, trigger.ParseDuration), "every", "fire at a fixed rate of one per `DURATION`")
 	timeFlag(cmd, &f.at, ahead, "at", "fire once, at `TIME`")
 	f.addFlags(cmd)
 	flags.Var(cli.Value(&f.repeat, strconv.Atoi), "repeat", "fire at most `N` times after the first; -1 is no limit")
 	timeFlag(cmd, &f.start, ahead, "start", "fire no slot before `TIME`")
-	timeFlag(cmd, &f.end, ahead, "end", "fire no slot after `TIME`")
+	endFlag(cmd, &f.end, ahead, "end", "fire no slot after `TIME`")
 	option(e, "calendar", "leave out the slots that the calendar with this `NAME` excludes", plain, func(t *T) *string { return &t.Calendar })
-	option(e, "jitter", "delay each firing by up to `DURATION`", parseDuration, func(t *T) *time.Duration { return &t.Jitter })
+	option(e, "jitter", "delay each firing by up to `DURATION`", trigger.ParseDuration, func(t *T) *time.Duration { return &t.Jitter })
 	option(e, "priority", "among triggers due together, the higher `N` goes first", parseInt32, func(t *T) *int32 { return &t.Priority })
 	option(e, "misfire", "the `POLICY` for missed slots, such as skip, fire-all or \"fire-last 3\" (default fire-once)",
 		misfire.Parse, func(t *T) *misfire.Policy { return &t.Misfire })
 	option(e, "misfire-threshold", "a slot later than `DURATION` is missed (default 1m)",
-		parseDuration, func(t *T) *time.Duration { return &t.MisfireThreshold })
+		trigger.ParseDuration, func(t *T) *time.Duration { return &t.MisfireThreshold })
 	cmd.MarkFlagsMutuallyExclusive(scheduleFlags...)
 	cli.CompleteFlag(cmd, "job", a.complete(jobKeys))
 	cli.CompleteFlag(cmd, "calendar", a.complete(calendarNames))
@@ -98,28 +98,37 @@ func (f *triggerFlags) define(t *scheduler.Trigger) error {
 	zone := cmp.Or(f.zone, t.Schedule.Location().String())
 	switch {
 	case changed("schedule") || changed("cron"):
-		t.Schedule = f.read(f.schedule)
+		t.Schedule = f.read(f.schedule).AssumeIn(f.zone)
 		if f.zone == "" && (t.Schedule.Location() != time.UTC || strings.Contains(strings.ToUpper(f.schedule), "UTC")) {
 			zone = ""
 		}
 	case changed("every"):
 		t.Schedule = trigger.Every(f.every)
 	case changed("at"):
-		t.Schedule = trigger.At(f.at.in(trigger.Every(time.Hour).In(zone).Location()))
+		location, err := trigger.LoadZone(zone)
+		if err != nil {
+			return cli.Usagef("%w", err)
+		}
+		at, err := f.at.in(location)
+		if err != nil {
+			return err
+		}
+		t.Schedule = trigger.At(at)
 	}
 	if t.Schedule = t.Schedule.In(zone); changed("repeat") {
 		t.Schedule = t.Schedule.Repeat(f.repeat)
 	}
+	var startErr, endErr error
 	if changed("start") {
-		t.Start = f.start.in(t.Schedule.Location())
+		t.Start, startErr = f.start.in(t.Schedule.Location())
 	}
 	if changed("end") {
-		t.End = f.end.in(t.Schedule.Location())
+		t.End, endErr = f.end.in(t.Schedule.Location())
 	}
 	if err := t.Schedule.Err(); err != nil {
 		return cli.Usagef("%w", err)
 	}
-	return nil
+	return cmp.Or(startErr, endErr)
 }
 
 func (a app) createTrigger() *cobra.Command {

@@ -60,6 +60,5 @@ func LoadZone(id, jvmDefault string) (*time.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	zoned := trigger.Every(time.Hour).In(name) // accepts just the names that a schedule can have
-	return zoned.Location(), zoned.Err()
+	return trigger.LoadZone(name)
 }
