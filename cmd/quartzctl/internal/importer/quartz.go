@@ -13,6 +13,7 @@ import (
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/importer/quartz"
+	"github.com/quartzite/quartzite/scheduler"
 )
 
 const fromVariable = "QUARTZ_IMPORT_FROM"
@@ -78,12 +79,42 @@ func (a *adoption) run(ctx context.Context, read func(*cli.Progress) (*quartz.De
 	}
 	plan := definitions.Plan(a.options)
 	plan.Adoption.Source, plan.Adoption.DryRun, plan.Adoption.Recreate = cmp.Or(a.source, definitions.Source), a.dryRun, a.recreate
+	if err := refuseLostKinds(ctx, client, &plan, a.options.KeyPrefix); err != nil {
+		return err
+	}
 	plan.Adoption.Progress = func(done, total int) { progress.Describe("Storing jobs and triggers: %d of %d", done, total) }
 	outcomes, err := client.Adopt(ctx, plan.Adoption)
 	if progress.Done(); err != nil {
 		return err
 	}
 	return report(a.env, &plan, outcomes)
+}
+
+// refuseLostKinds fails if a --kind of an earlier import is missing: the job would get a kind that no node handles.
+func refuseLostKinds(ctx context.Context, client *scheduler.Client, plan *quartz.Plan, prefix string) error {
+	earlier := map[string]string{}
+	for job, err := range client.Jobs().List(ctx, scheduler.JobFilter{Prefix: prefix}) {
+		if err != nil {
+			return err
+		}
+		if class, unmapped := plan.Unmapped[job.Key]; unmapped && job.Kind != class {
+			earlier[job.Key] = job.Kind
+		}
+	}
+	if len(earlier) == 0 {
+		return nil
+	}
+	trial := plan.Adoption // it shows which of those jobs the import would touch
+	trial.DryRun = true
+	outcomes, err := client.Adopt(ctx, trial)
+	for _, o := range outcomes {
+		if kind, changes := earlier[o.Key]; changes && o.Subject == "job" && o.Outcome == scheduler.AdoptStored {
+			class := plan.Unmapped[o.Key]
+			return cli.Usagef("job %q has the kind %q, and no --kind names its class: add --kind '%s=%s' to keep it, or --kind '%[3]s=%[3]s' to change it",
+				o.Key, kind, class, kind)
+		}
+	}
+	return err
 }
 
 func quartzCommand(env *cli.Env) *cobra.Command {

@@ -110,3 +110,18 @@ func TestXMLOwesNothingFromBeforeTheCutOver(t *testing.T) {
 	assert.Contains(t, runImport(t, r, file, args...).reasons["left"], "DEFAULT/at-start")
 	assert.Empty(t, triggersOf(t, r))
 }
+
+func TestCutOverWithoutTheEarlierKindsIsRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, dbtest.New(t, dbtest.SQLite))
+	importing := func(flags ...string) report {
+		return runImport(t, r, "", append([]string{"quartz-xml", sampleXML, "--zone", "UTC"}, flags...)...)
+	}
+	require.Equal(t, cli.ExitOK, importing("--kind", "Jobs$Plain=plain").status)
+	before := triggersOf(t, r)
+	got := importing("--cut-over", "--quartz-stopped")
+	assert.Equal(t, cli.ExitUsage, got.status)
+	assert.Contains(t, got.stderr, "Jobs$Plain=plain")
+	assert.Equal(t, before, triggersOf(t, r))
+	assert.Equal(t, cli.ExitOK, importing("--cut-over", "--quartz-stopped", "--kind", "Jobs$Plain=Jobs$Plain").status)
+}

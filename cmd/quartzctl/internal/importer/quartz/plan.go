@@ -93,6 +93,7 @@ func (p *planner) planJobs() {
 	for _, f := range p.from.firings {
 		needed[f.job] = true
 	}
+	p.Unmapped = map[string]string{}
 	for i := range p.from.jobs {
 		uses[p.keyOf(p.from.jobs[i].key)]++
 	}
@@ -113,7 +114,9 @@ func (p *planner) planJobs() {
 		if j.updatesData {
 			p.note("job", key, "it persists its data after each run; its arguments do not change here, so keep what does in scheduler.State")
 		}
-		p.jobs[j.key] = j
+		if p.jobs[j.key] = j; p.Kinds[j.class] == "" {
+			p.Unmapped[key] = j.class
+		}
 		p.Adoption.Jobs = append(p.Adoption.Jobs, scheduler.Job{Key: key, Kind: cmp.Or(p.Kinds[j.class], j.class), Args: argsOf(j.data), Options: options})
 	}
 	for _, class := range slices.Sorted(maps.Keys(classes)) {

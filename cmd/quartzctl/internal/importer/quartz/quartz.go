@@ -30,6 +30,8 @@ type Options struct {
 type Plan struct {
 	Adoption scheduler.Adoption
 	Findings []scheduler.Adopted
+	// Unmapped holds, by key, the classes of the jobs for which no kind was given.
+	Unmapped map[string]string
 }
 
 type key struct{ group, name string }
