@@ -89,19 +89,27 @@ func TestJitterLongerThanTheIntervalDropsNothing(t *testing.T) {
 	})
 }
 
-func TestARetiredJobsWaitingRunEnds(t *testing.T) {
+func TestARetiredJobsFiringWaitsForItsReturn(t *testing.T) {
 	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
-		old := cluster.AddNode(config(time.Monday, work.Job("bad", "fail", scheduler.JobOptions{})))
-		id, err := cluster.Jobs().Fire(t.Context(), "bad", scheduler.FireOptions{})
+		ctx, newer := t.Context(), config(time.Monday, weekly("both", "SUN"), work.Job("new", "", scheduler.JobOptions{}))
+		cluster.AddNode(config(time.Monday, weekly("both", "SUN")))
+		only := cluster.AddNode(newer)
+		id, err := cluster.Jobs().Fire(ctx, "new", scheduler.FireOptions{})
 		require.NoError(t, err)
 		cluster.Advance(time.Second)
-		old.Stop()
-		cluster.AddNode(config(time.Monday, weekly("other", "SUN")))
-		last, err := cluster.Runs().Wait(t.Context(), id)
+		only.Crash()
+		time.Sleep(3 * time.Minute)
+		status, err := cluster.Status(ctx)
 		require.NoError(t, err)
-		assert.Equal(t, scheduler.RunLost, last.State)
-		_, err = cluster.Jobs().Fire(t.Context(), "bad", scheduler.FireOptions{})
-		assert.ErrorIs(t, err, scheduler.ErrConflict)
+		assert.Empty(t, status.Problems)
+		_, err = cluster.Jobs().Fire(ctx, "new", scheduler.FireOptions{})
+		assert.ErrorIs(t, err, scheduler.ErrConflict, "the job is retired")
+
+		cluster.AddNode(newer)
+		last, err := cluster.Runs().Wait(ctx, id)
+		require.NoError(t, err)
+		assert.Equal(t, scheduler.RunSucceeded, last.State)
+		assert.Equal(t, 2, last.Attempt)
 	})
 }
 

@@ -92,8 +92,9 @@ func mendRuns(head jobstore.Head, nodes []model.Node, now jobstore.Instant) func
 	return nil
 }
 
-// reroute moves the runs at the front of a queue whose jobs now need other nodes. One whose job has changed
-// kind or is retired is lost once no node can run it, or it would wait for good.
+// reroute moves the runs at the front of a queue whose jobs now need other nodes. Of those that no node can
+// run, one whose job is retired is put off, since the job may be declared again. One whose job has changed
+// kind is lost, or it would hold up its trigger for good.
 func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.Node) error {
 	rows, err := d.Runs().Take(ctx, everything(queue, PageSize), jobstore.NoLock)
 	if err != nil {
@@ -114,11 +115,15 @@ func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.
 	}
 	var lost []*Task
 	for _, run := range Map(slices.DeleteFunc(rows, inPlace), model.ReadRun) {
-		if outdated(run.Run) {
-			why := "its job has been retired or has changed kind, and no node can run it"
-			lost = append(lost, &Task{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
-		} else {
+		switch job := d.Job(run.Job); {
+		case !outdated(run.Run):
 			d.offerAgain(&run)
+		case job.Kind == run.Kind:
+			run.Due = d.Now.Add(strayRetry)
+			d.offerAgain(&run)
+		default:
+			why := "its job is now of kind " + job.Kind + ", and no node handles " + run.Kind
+			lost = append(lost, &Task{Run: run, Result: model.Result{Outcome: model.Lost, Error: why}})
 		}
 	}
 	_, err = d.end(ctx, lost, jobstore.Skip)
