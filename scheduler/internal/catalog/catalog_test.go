@@ -48,7 +48,7 @@ func TestADeployMayChangeACalendarTogetherWithItsTriggers(t *testing.T) {
 	schedulertest.Test(t, func(t *testing.T, cluster *schedulertest.Cluster) {
 		old := cluster.AddNode(config(time.Sunday, weekly("moved", "SAT"), weekly("removed", "SAT")))
 		cluster.AddNode(config(time.Saturday, weekly("moved", "SUN")))
-		old.Stop()
+		require.NoError(t, old.Stop())
 		cluster.Advance(48 * time.Hour)
 		history := cluster.History(scheduler.RunFilter{})
 		require.Len(t, history, 1)
