@@ -41,6 +41,7 @@ func (b *backend) use(ctx context.Context, from lender, fn func(*conn) error) er
 		if _, missing := os.Stat(b.path); errors.Is(missing, fs.ErrNotExist) {
 			return fmt.Errorf("%w: %s does not exist", jobstore.ErrNotMigrated, b.path)
 		}
+		return from.use(ctx, fn) // another process may have created it just now
 	}
 	return err
 }

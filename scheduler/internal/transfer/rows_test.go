@@ -120,7 +120,7 @@ func TestEveryRowSurvivesEveryEngine(t *testing.T) {
 	source := newSQLite(t)
 	fill(t, source, n)
 	want, dump := contents(t, source), export(t, source)
-	require.Len(t, want, 13)
+	require.Len(t, want, 14)
 	rowsOf := func(dump string) string { return dump[strings.Index(dump, "\n"):strings.Index(dump, `{"end":`)] }
 
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {
