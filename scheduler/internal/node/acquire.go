@@ -27,6 +27,7 @@ type acquirer struct {
 	peeked      time.Time
 	backlog     bool // the last acquisition left work behind
 	turn        int64
+	counted     int // backlogs counted for the present plan
 	misses      int // acquisitions in a row that found what was due locked
 	reconciled  time.Time
 	claimFailed time.Time // zero once a later claim has succeeded
@@ -34,6 +35,9 @@ type acquirer struct {
 	most      int
 	uncertain bool // a claim may have been stored without the node hearing of it
 }
+
+// widest is how many queues with a backlog share one transaction.
+const widest = 4
 
 // queue is one that the node polls.
 type queue struct {
@@ -191,7 +195,7 @@ func (a *acquirer) plan(ctx context.Context, free int) (request engine.Request, 
 	}
 	// The queue that has waited longest goes first, so a backlog of one kind leaves room for the others.
 	slices.SortFunc(due, func(a, b *queue) int { return cmp.Compare(a.served, b.served) })
-	const widest = 4
+	a.counted = 0
 	share := max(1, free/max(1, min(len(due), widest)))
 	request = engine.Request{Workers: free, Room: a.work.room()}
 	for _, q := range due {

@@ -28,10 +28,17 @@ func (a *acquirer) allowance(ctx context.Context, q *queue, limit int, room map[
 	if q.declinedDue == q.due() && time.Since(q.declinedAt) > 2*a.Poll {
 		return limit, nil
 	}
+	// With many kinds due, the first few are enough for one transaction, and the others' turn comes next.
+	if a.counted++; a.counted > widest {
+		return 0, nil
+	}
 	polls := func(peer *model.Node) bool { return peer.Is.Polls(q.kind, q.labels, q.audience) }
 	share, err := a.claims.Share(ctx, jobstore.Range{Queue: q.Queue, From: q.due(), To: now.Add(a.Window), Limit: limit}, polls, now)
-	if share == 0 && q.declinedDue != q.due() {
-		q.declinedDue, q.declinedAt = q.due(), time.Now()
+	if share == 0 {
+		a.turn++
+		if q.served = a.turn; q.declinedDue != q.due() {
+			q.declinedDue, q.declinedAt = q.due(), time.Now()
+		}
 	}
 	return min(limit, share), err
 }
@@ -41,13 +48,41 @@ func (w *workload) unasked(kind string) int {
 	uptime := w.node.uptime.At(time.Now())
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	load := w.kinds[kind]
-	load.turn(uptime)
-	allowed := 2*(load.quick[0]+load.quick[1]) - load.active
+	allowed := 0
+	if load := w.kinds[kind]; uptime < load.quickUntil {
+		allowed = 2*w.quick.add(0, uptime) - load.active
+	}
 	if w.active == 0 {
 		return max(allowed, 1)
 	}
 	return allowed
+}
+
+// quickCount counts the handlers that returned promptly in the present period and the one before.
+type quickCount struct {
+	counts [2]int
+	period int64
+}
+
+func (c *quickCount) add(n int, uptime time.Duration) (recent int) {
+	const length = 100 * time.Millisecond
+	switch period := int64(uptime / length); {
+	case period == c.period+1:
+		c.counts, c.period = [2]int{0, c.counts[0]}, period
+	case period > c.period:
+		c.counts, c.period = [2]int{}, period
+	}
+	c.counts[0] += n
+	return c.counts[0] + c.counts[1]
+}
+
+// noteSpeed learns from how long a handler took. The mutex is held.
+func (w *workload) noteSpeed(kind *kindLoad, took, uptime time.Duration) {
+	const prompt, remembered = 20 * time.Millisecond, 2 * time.Second
+	if kind.quickUntil = 0; took < prompt {
+		kind.quickUntil = uptime + remembered
+		w.quick.add(1, uptime)
+	}
 }
 
 // room returns the free workers of the kinds that have a limit of their own.

@@ -109,10 +109,7 @@ func (t *Task) finish(result model.Result, cause error) {
 		// This is stored only if the run is still open, which means that the handler's work was undone.
 		result.Outcome, result.Error = model.Failed, "the handler completed the run in a transaction that did not commit"
 	}
-	if now.Sub(t.started) < quickRun {
-		t.kind.turn(w.node.uptime.At(now))
-		t.kind.quick[0]++
-	}
+	w.noteSpeed(t.kind, now.Sub(t.started), w.node.uptime.At(now))
 	w.report(t, result)
 }
 

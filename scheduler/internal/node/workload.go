@@ -27,6 +27,7 @@ type workload struct {
 	results []*Task // ended and not yet stored
 	backlog bool    // the acquirer has more to bring
 	shut    bool    // the drain is over
+	quick   quickCount
 	lease
 
 	// wantFree is how many free workers the acquirer is waiting for, or zero.
@@ -40,20 +41,8 @@ type kindLoad struct {
 	active int
 	// awaited says that the acquirer has found all of the kind's own workers taken.
 	awaited bool
-	// quick counts the handlers that returned promptly in the present period and the one before.
-	quick  [2]int
-	period int64
-}
-
-const quickRun, quickPeriod = 20 * time.Millisecond, 100 * time.Millisecond
-
-func (k *kindLoad) turn(uptime time.Duration) {
-	switch period := int64(uptime / quickPeriod); {
-	case period == k.period+1:
-		k.quick, k.period = [2]int{0, k.quick[0]}, period
-	case period > k.period:
-		k.quick, k.period = [2]int{}, period
-	}
+	// quickUntil is the uptime until which the kind counts as quick: a while after a handler has returned promptly.
+	quickUntil time.Duration
 }
 
 func newWorkload(n *Node) *workload {
