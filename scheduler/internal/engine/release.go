@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/jobstore"
+	"github.com/quartzite/quartzite/scheduler/internal/clock"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
@@ -46,12 +47,10 @@ func (e *Engine) release(ctx context.Context, lanes []jobstore.Queue, tries int)
 		return err
 	}
 	// Whoever holds the row may have counted the seats before ours was free.
-	select {
-	case <-ctx.Done():
+	if !clock.Sleep(ctx, time.Millisecond+lockRetry/time.Duration(tries*tries)) {
 		return ctx.Err()
-	case <-time.After(time.Millisecond + lockRetry/time.Duration(tries*tries)):
-		return e.release(ctx, lanes, tries-1)
 	}
+	return e.release(ctx, lanes, tries-1)
 }
 
 // release wakes the rows that were first in their lanes, and those behind them where there is room.
