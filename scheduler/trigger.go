@@ -39,7 +39,7 @@ type Trigger struct {
 	Priority int32 `json:"priority,omitzero"`
 
 	// Misfire says which slots still fire once the trigger is later than MisfireThreshold.
-	// The defaults are misfire.FireOnce and 60 s.
+	// The defaults are misfire.FireOnce and 60 s. With Jitter, lateness counts from the end of its range.
 	Misfire          misfire.Policy `json:"misfire"`
 	MisfireThreshold time.Duration  `json:"-"`
 

@@ -13,9 +13,11 @@ import (
 
 // Triggers is a client's view of triggers.
 //
-// Only a change of schedule, start, end or calendar gives a stored trigger a new next slot, counted from
-// now; overdue slots that this drops are recorded. Every other edit keeps the slot, and every edit keeps
-// a pause. A schedule that can never fire gives trigger.ErrNeverFires, but a one-off in the past fires, once.
+// A change of schedule or start gives a stored trigger a new next slot, counted from now. A change of end
+// or calendar keeps the due slots that it still allows. Overdue slots that either drops are recorded.
+// Every other edit keeps the slot, and every edit keeps a pause.
+//
+// A schedule that can never fire gives trigger.ErrNeverFires, but a one-off in the past fires, once.
 type Triggers struct{ c *Client }
 
 // Create stores new triggers, and is the fastest way to store many. A key that is taken gives [ErrExists].
