@@ -32,10 +32,12 @@ func (n *Node) row(uptime time.Duration) jobstore.Node {
 	return row
 }
 
-func (n *Node) checkInLoop(ctx context.Context) {
-	n.repeat(ctx, loopCheckIn, n.wakeCheckIn, n.CheckIn, func(ctx context.Context) (time.Duration, error) {
+// checkInLoop runs until serving ends, but lets a check-in that is under way finish. A cancelled one
+// could land after the node has removed its row, and bring that back.
+func (n *Node) checkInLoop(serving, member context.Context) {
+	n.repeat(serving, loopCheckIn, n.wakeCheckIn, n.CheckIn, func(context.Context) (time.Duration, error) {
 		start := time.Now()
-		if err := n.checkIn(ctx); err != nil {
+		if err := n.checkIn(member); err != nil {
 			return 0, err
 		}
 		return n.CheckIn - time.Since(start), nil

@@ -61,8 +61,6 @@ func (w *workload) giveUp() {
 
 func (n *Node) leave(ctx context.Context, unstored int) error {
 	defer n.changed(Stopped)
-	ctx, cancel := context.WithTimeout(ctx, min(n.Lease, 2*time.Second))
-	defer cancel()
 	if err := cmp.Or(n.quick.Leave(ctx), n.storeTallies(ctx)); err != nil {
 		n.Logger.Warn("could not leave the cluster; the other nodes will notice within a lease", "error", err)
 	}

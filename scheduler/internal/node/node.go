@@ -166,8 +166,10 @@ func (n *Node) Run(ctx context.Context) error {
 		}
 		return err
 	}
-	// Handlers and the loops that serve them outlive ctx, for the drain.
-	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	// Handlers and the loops that serve them outlive ctx, for the drain, and the node's row outlives them.
+	member, giveUpLeaving := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUpLeaving()
+	serving, stopServing := context.WithCancel(member)
 	defer stopServing()
 	n.work.open(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
@@ -175,7 +177,7 @@ func (n *Node) Run(ctx context.Context) error {
 	loops.Go(func() { n.store.Listen(ctx, n.wakeAcquire.Raise) })
 	loops.Go(func() { acquirer.loop(serving) })
 	loops.Go(func() { n.completeLoop(serving) })
-	loops.Go(func() { n.checkInLoop(serving) })
+	loops.Go(func() { n.checkInLoop(serving, member) })
 	loops.Go(func() { n.watchLease(serving) })
 	loops.Go(func() { n.repeat(ctx, "recover", n.wakeRecover, 0, newRecoverer(n).step) })
 	n.startUpkeep(ctx, &loops)
@@ -185,9 +187,10 @@ func (n *Node) Run(ctx context.Context) error {
 	<-ctx.Done()
 	unstored := n.drain(serving, acquirer)
 	stopServing()
+	defer time.AfterFunc(min(n.Lease, 2*time.Second), giveUpLeaving).Stop()
 	loops.Wait()
 	n.work.close()
-	return n.leave(context.WithoutCancel(ctx), unstored)
+	return n.leave(member, unstored)
 }
 
 func (n *Node) join(ctx context.Context) error {
