@@ -21,9 +21,10 @@ func TestPauseAndResumeAtEveryLevel(t *testing.T) {
 		Resume(ctx context.Context, key string, options scheduler.ResumeOptions) error
 	}
 	for name, c := range map[string]struct {
-		level        func(*rig.Rig) pauser
-		subject, key string
-		skip         bool
+		level   func(*rig.Rig) pauser
+		subject scheduler.Subject
+		key     string
+		skip    bool
 	}{
 		"trigger":       {func(r *rig.Rig) pauser { return r.Triggers() }, "trigger", "t/1", false},
 		"job":           {func(r *rig.Rig) pauser { return r.Jobs() }, "job", "j/1", true},

@@ -21,7 +21,7 @@ func TestListenersHearEverythingAndHoldUpNothing(t *testing.T) {
 			func(event scheduler.Event) {
 				switch e := event.(type) {
 				case scheduler.Changed:
-					heard <- e.Change.Subject + " " + e.Change.Action
+					heard <- string(e.Change.Subject) + " " + string(e.Change.Action)
 					panic("boom")
 				case scheduler.TriggerFinished:
 					heard <- "finished " + e.Key

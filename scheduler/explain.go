@@ -14,27 +14,6 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// Explanation says why a trigger is or is not firing, or what became of one of its slots.
-type Explanation struct {
-	// Cause is for programs. It is a [RunState] or one of "scheduled", "paused", "excluded", "misfired",
-	// "overlap", "no-node", "workers-full", "behind", "broken", "ended", "retired", "no-slot" and "no-record".
-	Cause string `json:"cause"`
-	// Text is a sentence or two for people. Its wording may change.
-	Text string `json:"text"`
-	// Fix holds the arguments of the quartzctl command that helps, if there is one.
-	Fix []string `json:"fix,omitempty"`
-}
-
-func explanation(cause, text string, fix ...string) Explanation { return Explanation{cause, text, fix} }
-
-// about returns the arguments of a command that names a key, which may itself look like a flag.
-func about(noun, verb, key string, flags ...string) []string {
-	if strings.HasPrefix(key, "-") {
-		return slices.Concat([]string{noun, verb}, flags, []string{"--", key})
-	}
-	return append([]string{noun, verb, key}, flags...)
-}
-
 // Explain says where a trigger stands and what, if anything, keeps it from firing. With a time that is not
 // zero, it says what became of the trigger's last slot at or before that time. It also answers for a trigger
 // that is no longer stored, as long as its records are.
@@ -91,38 +70,38 @@ func (e *explainer) present(ctx context.Context) (Explanation, error) {
 	t, next := e.stored, e.when(e.status.Next)
 	switch e.status.State {
 	case TriggerRetired:
-		return explanation("retired", "It is retired: no running version of its manifest declares it or its job. Declare it again to resume it."), nil
+		return explanation(CauseRetired, "It is retired: no running version of its manifest declares it or its job. Declare it again to resume it."), nil
 	case TriggerBroken:
-		return explanation("broken", fmt.Sprintf("It cannot be used as it is stored: %s. Store it again, or delete it.", e.status.Problem), about("triggers", "show", e.key)...), nil
+		return explanation(CauseBroken, fmt.Sprintf("It cannot be used as it is stored: %s. Store it again, or delete it.", e.status.Problem), about("triggers", "show", e.key)...), nil
 	case TriggerPaused:
 		return e.paused(), nil
 	case TriggerWaiting:
 		return e.heldUp(ctx)
 	case TriggerEnded:
-		return e.withLastOutcome(ctx, explanation("ended", "It has ended: its schedule has no slot left.", about("triggers", "fire", e.key)...))
+		return e.withLastOutcome(ctx, explanation(CauseEnded, "It has ended: its schedule has no slot left.", about("triggers", "fire", e.key)...))
 	}
 	obstacle, late := e.whyNotTaken(t.Kind, e.Job(t.Job)), e.now.Sub(t.StartsAt())
 	switch {
 	case late > time.Second:
-		obstacle.Cause = cmp.Or(obstacle.Cause, "behind")
+		obstacle.Cause = cmp.Or(obstacle.Cause, CauseBehind)
 		obstacle.Text = fmt.Sprintf("Its slot at %s is %s overdue: %s.", next, brief(late), cmp.Or(obstacle.Text, "the nodes are working through a backlog"))
 		return obstacle, nil
-	case obstacle.Cause == "no-node":
+	case obstacle.Cause == CauseNoNode:
 		obstacle.Text = fmt.Sprintf("Its next slot is at %s, but %s.", next, obstacle.Text)
 		withLast, err := e.withLastOutcome(ctx, obstacle)
 		obstacle.Text = withLast.Text
 		return obstacle, err
 	}
-	return e.withLastOutcome(ctx, explanation("scheduled", fmt.Sprintf("Its next slot is at %s, in %s.", next, brief(max(0, -late)))))
+	return e.withLastOutcome(ctx, explanation(CauseScheduled, fmt.Sprintf("Its next slot is at %s, in %s.", next, brief(max(0, -late)))))
 }
 
 // withLastOutcome adds what became of the last slot, which takes over if all was not well with it.
 func (e *explainer) withLastOutcome(ctx context.Context, present Explanation) (Explanation, error) {
 	last, err := e.pastSlot(ctx, e.now)
-	if err != nil || last.Cause == "" || last.Cause == "no-slot" || last.Cause == "no-record" {
+	if err != nil || last.Cause == "" || last.Cause == CauseNoSlot || last.Cause == CauseNoRecord {
 		return present, err
 	}
-	if last.Text += " " + present.Text; last.Cause == string(RunSucceeded) {
+	if last.Text += " " + present.Text; last.Cause == Cause(RunSucceeded) {
 		last.Cause, last.Fix = present.Cause, present.Fix
 	}
 	return last, nil
@@ -132,17 +111,17 @@ func (e *explainer) paused() Explanation {
 	pause := e.status.Pause
 	subject, fix := "It", about("triggers", "resume", pause.Key)
 	switch {
-	case pause.Subject == catalog.Trigger && strings.HasSuffix(pause.Reason, catalog.AwaitsCutOver):
-		return explanation("paused", fmt.Sprintf("It has been paused since %s: %s. Once the other scheduler has stopped, repeat the import with "+
+	case pause.Subject == SubjectTrigger && strings.HasSuffix(pause.Reason, catalog.AwaitsCutOver):
+		return explanation(CausePaused, fmt.Sprintf("It has been paused since %s: %s. Once the other scheduler has stopped, repeat the import with "+
 			"--cut-over. Resuming it sooner fires its slots in both.", e.when(pause.At), pause.Reason))
-	case pause.Subject == catalog.Job:
+	case pause.Subject == SubjectJob:
 		subject, fix = fmt.Sprintf("Its job, %s,", pause.Key), about("jobs", "resume", pause.Key)
-	case pause.Subject == catalog.Group && pause.Key == "":
+	case pause.Subject == SubjectGroup && pause.Key == "":
 		subject, fix = "Everything", []string{"triggers", "resume", "--all"}
-	case pause.Subject == catalog.Group:
+	case pause.Subject == SubjectGroup:
 		subject, fix = fmt.Sprintf("Its group, %s,", pause.Key), []string{"triggers", "resume", "--group", pause.Key}
 	}
-	return explanation("paused", fmt.Sprintf("%s has been paused since %s: %s.", subject, e.when(pause.At), cmp.Or(pause.Reason, "no reason was given")), fix...)
+	return explanation(CausePaused, fmt.Sprintf("%s has been paused since %s: %s.", subject, e.when(pause.At), cmp.Or(pause.Reason, "no reason was given")), fix...)
 }
 
 // heldUp names the run that a waiting trigger waits for.
@@ -160,7 +139,7 @@ func (e *explainer) heldUp(ctx context.Context) (Explanation, error) {
 		return Explanation{}, err
 	}
 	if len(rows) == 0 {
-		return explanation("overlap", lead+" firings of its job that came before it."), nil
+		return explanation(CauseOverlap, lead+" firings of its job that came before it."), nil
 	}
 	oldest := slices.MinFunc(rows, func(a, b jobstore.Run) int { return cmp.Compare(a.Due, b.Due) })
 	run := readOpen(&oldest, e.nodes)
@@ -171,12 +150,12 @@ func (e *explainer) heldUp(ctx context.Context) (Explanation, error) {
 	if len(blocker.Fix) == 0 {
 		blocker.Fix = []string{"runs", "cancel", run.FireID}
 	}
-	return explanation("overlap", fmt.Sprintf("%s run %s, which %s.", lead, run.FireID, blocker.Text), blocker.Fix...), nil
+	return explanation(CauseOverlap, fmt.Sprintf("%s run %s, which %s.", lead, run.FireID, blocker.Text), blocker.Fix...), nil
 }
 
 // openRun describes an open run, in words that follow its name.
 func (e *explainer) openRun(run RunRecord) Explanation {
-	cause, age := string(run.State), brief(e.now.Time().Sub(run.DueAt))
+	cause, age := Cause(run.State), brief(e.now.Time().Sub(run.DueAt))
 	switch {
 	case run.State == RunStuck:
 		return explanation(cause, fmt.Sprintf("is stuck on node %s: its handler has been told to stop and has not", run.Node), "runs", "abandon", run.FireID)
@@ -205,17 +184,17 @@ func (c cluster) whyNotTaken(kind string, job *model.Job) Explanation {
 	available := keep(suitable, func(n *model.Node) bool { return n.Available(c.now) })
 	switch {
 	case len(live) == 0:
-		return explanation("no-node", "no node is running", "serve", "FILE")
+		return explanation(CauseNoNode, "no node is running", "serve", "FILE")
 	case len(handling) == 0:
-		return explanation("no-node", fmt.Sprintf("no live node handles the kind %s", kind), "nodes", "list")
+		return explanation(CauseNoNode, fmt.Sprintf("no live node handles the kind %s", kind), "nodes", "list")
 	case len(suitable) == 0 && job != nil && len(job.Options.Labels) > 0:
-		return explanation("no-node", fmt.Sprintf("no live node that handles it has the labels %s", strings.Join(job.Options.Labels, ", ")), "nodes", "list")
+		return explanation(CauseNoNode, fmt.Sprintf("no live node that handles it has the labels %s", strings.Join(job.Options.Labels, ", ")), "nodes", "list")
 	case len(suitable) == 0:
-		return explanation("no-node", "no live node has it in its manifest", "nodes", "list")
+		return explanation(CauseNoNode, "no live node has it in its manifest", "nodes", "list")
 	case len(available) == 0:
-		return explanation("no-node", "every node that could take it is on standby or stopping", about("nodes", "resume", suitable[0].ID)...)
+		return explanation(CauseNoNode, "every node that could take it is on standby or stopping", about("nodes", "resume", suitable[0].ID)...)
 	case !slices.ContainsFunc(available, func(n model.Node) bool { return n.Now.Busy < n.Is.Workers }):
-		return explanation("workers-full", "all workers are busy on every node that could take it", "runs", "list", "--state", "running")
+		return explanation(CauseWorkersFull, "all workers are busy on every node that could take it", "runs", "list", "--state", "running")
 	}
 	return Explanation{}
 }

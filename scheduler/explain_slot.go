@@ -21,7 +21,7 @@ func (e *explainer) slotAt(ctx context.Context, at jobstore.Instant) (Explanatio
 	switch {
 	case err != nil:
 		return found, err
-	case e.stored == nil && found.Cause == "no-slot":
+	case e.stored == nil && found.Cause == CauseNoSlot:
 		return Explanation{}, model.NotFound("trigger", e.key)
 	case e.stored == nil:
 		found.Text += " The trigger is no longer stored."
@@ -113,7 +113,7 @@ func (e *explainer) missedSlot(slot jobstore.Instant, m Misfire) Explanation {
 	if m.Count > 1 {
 		text += fmt.Sprintf(" (%d slots from %s to %s)", m.Count, e.when(m.First), e.when(m.Last))
 	}
-	return explanation("misfired", text+".", e.backfill(m.First, m.Last)...)
+	return explanation(CauseMisfired, text+".", e.backfill(m.First, m.Last)...)
 }
 
 func (e *explainer) firedSlot(run *RunRecord) Explanation {
@@ -131,13 +131,13 @@ func (e *explainer) firedSlot(run *RunRecord) Explanation {
 		where = " on node " + run.Node
 	}
 	if run.State == RunSucceeded {
-		return explanation(string(run.State), fmt.Sprintf("%s succeeded%s at %s, as run %s.", lead, where, e.when(run.EndedAt), run.FireID))
+		return explanation(Cause(run.State), fmt.Sprintf("%s succeeded%s at %s, as run %s.", lead, where, e.when(run.EndedAt), run.FireID))
 	}
 	text := fmt.Sprintf("%s ended as %s%s, on attempt %d: %s.", lead, run.State, where, run.Attempt, firstLine(run.Error))
 	if run.Shards > 0 {
-		return explanation(string(run.State), text, "runs", "retry", run.Parent)
+		return explanation(Cause(run.State), text, "runs", "retry", run.Parent)
 	}
-	return explanation(string(run.State), text, "runs", "retry", run.FireID)
+	return explanation(Cause(run.State), text, "runs", "retry", run.FireID)
 }
 
 func firstLine(reason string) string {
@@ -148,15 +148,15 @@ func firstLine(reason string) string {
 func (e *explainer) unrecordedSlot(slot jobstore.Instant) Explanation {
 	switch when := e.when(slot.Time()); {
 	case slot == 0:
-		return explanation("no-slot", "The schedule has no slot at or before that time.")
+		return explanation(CauseNoSlot, "The schedule has no slot at or before that time.")
 	case e.excludes(slot):
-		return explanation("excluded", fmt.Sprintf("The slot at %s is excluded by the calendar %s.", when, e.stored.Calendar), about("calendars", "show", e.stored.Calendar)...)
+		return explanation(CauseExcluded, fmt.Sprintf("The slot at %s is excluded by the calendar %s.", when, e.stored.Calendar), about("calendars", "show", e.stored.Calendar)...)
 	case e.stored.NextSlot != 0 && slot >= e.stored.NextSlot:
 		return Explanation{}
 	case e.stored.LastSlot == 0 || slot < e.stored.Anchor:
-		return explanation("no-slot", fmt.Sprintf("The slot at %s came before the trigger had this schedule.", when), e.backfill(slot.Time(), slot.Time())...)
+		return explanation(CauseNoSlot, fmt.Sprintf("The slot at %s came before the trigger had this schedule.", when), e.backfill(slot.Time(), slot.Time())...)
 	default:
-		return explanation("no-record", fmt.Sprintf("Nothing is stored about the slot at %s: it is past the retention, or the trigger's calendar or end has changed since.", when),
+		return explanation(CauseNoRecord, fmt.Sprintf("Nothing is stored about the slot at %s: it is past the retention, or the trigger's calendar or end has changed since.", when),
 			e.backfill(slot.Time(), slot.Time())...)
 	}
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/quartzite/quartzite/trigger/calendar"
 )
 
-func expectCause(t *testing.T, r *rig.Rig, key string, at time.Time, cause string) (got scheduler.Explanation) {
+func expectCause(t *testing.T, r *rig.Rig, key string, at time.Time, cause scheduler.Cause) (got scheduler.Explanation) {
 	t.Helper()
 	defer func() { t.Log(key, got) }()
-	rig.Until(t, key+" is explained as "+cause, func() bool {
+	rig.Until(t, key+" is explained as "+string(cause), func() bool {
 		var err error
 		got, err = r.Triggers().Explain(t.Context(), key, at)
 		require.NoError(t, err)
@@ -33,7 +33,7 @@ func expectCause(t *testing.T, r *rig.Rig, key string, at time.Time, cause strin
 func TestExplainSaysWhyATriggerIsNotFiring(t *testing.T) {
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {
 		ctx, g := t.Context(), newGate()
-		explain := func(key, cause string) scheduler.Explanation {
+		explain := func(key string, cause scheduler.Cause) scheduler.Explanation {
 			t.Helper()
 			return expectCause(t, r, key, time.Time{}, cause)
 		}
@@ -128,7 +128,7 @@ func TestATriggerThatSkipsEverySlotIsAProblem(t *testing.T) {
 		assert.Equal(t, []string{"job is missing its slots: no live node that handles it has the labels gpu"}, status.Problems)
 		explained, err := cluster.Triggers().Explain(t.Context(), "job", time.Time{})
 		require.NoError(t, err)
-		assert.Equal(t, "no-node", explained.Cause)
+		assert.Equal(t, scheduler.CauseNoNode, explained.Cause)
 		assert.Contains(t, explained.Text, "misfired")
 	})
 }

@@ -14,8 +14,8 @@ import (
 // Pause says what is paused, since when and why. A trigger fires only while neither it, nor its job, nor a
 // group that either is in is paused, and each of those pauses is resumed on its own.
 type Pause struct {
-	// Subject is "trigger", "job" or "group", and Key its key or prefix.
-	Subject string    `json:"subject"`
+	// Subject is a trigger, a job or a group, and Key its key or prefix.
+	Subject Subject   `json:"subject"`
 	Key     string    `json:"key"`
 	At      time.Time `json:"at"`
 	Reason  string    `json:"reason,omitzero"`
@@ -28,7 +28,7 @@ type ResumeOptions struct {
 	SkipMissed bool
 }
 
-func readPause(subject, key string, pause model.Pause) *Pause {
+func readPause(subject Subject, key string, pause model.Pause) *Pause {
 	return &Pause{subject, key, pause.At.Time(), pause.Reason}
 }
 
@@ -37,16 +37,16 @@ func findPause(t *model.Trigger, job *model.Job, groups model.GroupPauses) *Paus
 	var triggerKey, jobKey string
 	if t != nil {
 		if triggerKey = t.Key; t.State.Pause != nil {
-			return readPause(catalog.Trigger, t.Key, *t.State.Pause)
+			return readPause(SubjectTrigger, t.Key, *t.State.Pause)
 		}
 	}
 	if job != nil {
 		if jobKey = job.Key; job.State.Pause != nil {
-			return readPause(catalog.Job, job.Key, *job.State.Pause)
+			return readPause(SubjectJob, job.Key, *job.State.Pause)
 		}
 	}
 	if group := groups.Covering(jobKey, triggerKey); group != nil {
-		return readPause(catalog.Group, group.Prefix, group.Pause)
+		return readPause(SubjectGroup, group.Prefix, group.Pause)
 	}
 	return nil
 }
@@ -76,6 +76,6 @@ func (g Groups) Resume(ctx context.Context, prefix string, options ResumeOptions
 func (g Groups) Paused(ctx context.Context) ([]Pause, error) {
 	return engine.Query(ctx, g.c.engine, func(ctx context.Context, d *engine.Desk) ([]Pause, error) {
 		groups, err := d.GroupPauses(ctx)
-		return engine.Map(groups, func(g *model.GroupPause) Pause { return *readPause(catalog.Group, g.Prefix, g.Pause) }), err
+		return engine.Map(groups, func(g *model.GroupPause) Pause { return *readPause(SubjectGroup, g.Prefix, g.Pause) }), err
 	})
 }

@@ -53,17 +53,6 @@ func (m Manifest) version(private map[string]bool) (*catalog.Version, error) {
 	return catalog.NewVersion(m.Name, definitions, calendars, func(kind string) bool { return private[kind] })
 }
 
-// Change is one edit of what is defined.
-type Change struct {
-	// Subject is "job", "trigger", "calendar" or "group".
-	Subject string `json:"subject"`
-	// Action is "created", "updated", "deleted", "paused", "resumed" or "retired".
-	Action string `json:"action"`
-	Key    string `json:"key"`
-}
-
-func readChange(c *engine.Change) Change { return Change(*c) }
-
 // Diff returns what would change if only nodes with this manifest were running, and changes nothing.
 // It fails as such a node would fail to start.
 func (c *Client) Diff(ctx context.Context, manifest Manifest) ([]Change, error) {

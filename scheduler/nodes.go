@@ -27,11 +27,11 @@ type NodeInfo struct {
 	Workers int `json:"workers"`
 	Busy    int `json:"busy"`
 	Stuck   int `json:"stuck,omitzero"`
-	// Manifest is the name of its manifest, and Version the hash of that manifest's contents.
-	Manifest    string    `json:"manifest,omitzero"`
-	Version     string    `json:"version,omitzero"`
-	StartedAt   time.Time `json:"started_at"`
-	CheckedInAt time.Time `json:"checked_in_at"`
+	// Manifest is the name of its manifest, and ManifestHash the hash of that manifest's contents.
+	Manifest     string    `json:"manifest,omitzero"`
+	ManifestHash string    `json:"manifest_hash,omitzero"`
+	StartedAt    time.Time `json:"started_at"`
+	CheckedInAt  time.Time `json:"checked_in_at"`
 }
 
 // NodeState is what a node is doing.
@@ -65,7 +65,7 @@ func readNode(n *model.Node, now jobstore.Instant) NodeInfo {
 	}
 	return NodeInfo{
 		ID: n.ID, Name: n.Is.Name, State: state, Kinds: n.Is.Kinds, Labels: n.Is.Labels, Workers: n.Is.Workers, Busy: n.Now.Busy, Stuck: len(n.Now.Stuck),
-		Manifest: n.Is.Manifest, Version: n.Is.Version, StartedAt: n.Is.Started.Time(), CheckedInAt: n.CheckedIn.Time(),
+		Manifest: n.Is.Manifest, ManifestHash: n.Is.Version, StartedAt: n.Is.Started.Time(), CheckedInAt: n.CheckedIn.Time(),
 	}
 }
 

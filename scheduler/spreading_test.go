@@ -130,7 +130,7 @@ func TestLabelsRouteAndUnroutableWorkWaits(t *testing.T) {
 		require.NoError(t, r.Jobs().Create(ctx, work.Job("job", "", options{Labels: []string{"gpu", "eu"}}, on(now()))))
 		explained, err := r.Triggers().Explain(ctx, "job", time.Time{})
 		require.NoError(t, err)
-		assert.Equal(t, "no-node", explained.Cause)
+		assert.Equal(t, scheduler.CauseNoNode, explained.Cause)
 		assert.Contains(t, explained.Text, "eu, gpu")
 		config.Labels = []string{"eu", "gpu", "more"}
 		assert.Equal(t, r.Start(config).ID(), rig.Receive(t, runs).Node)

@@ -95,7 +95,7 @@ func (s *Status) findTriggerProblems(ctx context.Context, d *engine.Desk, cluste
 	for _, t := range triggers {
 		if t.Queue == model.Shelved {
 			s.problem("trigger %s is broken: %s", t.Key, t.State.Problem)
-		} else if why := cluster.whyNotTaken(t.Kind, d.Job(t.Job)); anyRunning && why.Cause == "no-node" && t.State.Record != nil && t.State.Record.Stalled {
+		} else if why := cluster.whyNotTaken(t.Kind, d.Job(t.Job)); anyRunning && why.Cause == CauseNoNode && t.State.Record != nil && t.State.Record.Stalled {
 			s.problem("%s is missing its slots: %s", t.Key, why.Text)
 		}
 	}

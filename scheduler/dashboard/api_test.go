@@ -64,7 +64,7 @@ func useCalendarsAndTriggers(t *testing.T, a *api) {
 
 	a.do("POST /triggers/{key}/pause", "t/1", `{"reason": "audit"}`)
 	assert.Equal(t, "audit", fetch[scheduler.Trigger](a, "GET /triggers/{key}", "t/1", "").Status.Pause.Reason)
-	assert.Equal(t, "paused", fetch[scheduler.Explanation](a, "GET /triggers/{key}/explain", "t/1", "").Cause)
+	assert.Equal(t, scheduler.CausePaused, fetch[scheduler.Explanation](a, "GET /triggers/{key}/explain", "t/1", "").Cause)
 	a.do("POST /triggers/{key}/resume", "t/1", `{"skip_missed": true}`)
 	assert.Nil(t, a.trigger("t/1").Status.Pause)
 	a.do("POST /triggers/{key}/fire", "t/1", "")

@@ -28,7 +28,7 @@ func (p page) Buttons(key string, names ...string) (buttons []button) {
 
 // ResumeButtons ends a pause where it was made, which may be on a job or a group.
 func (p page) ResumeButtons(pause scheduler.Pause) []button {
-	return p.Buttons(pause.Key, pause.Subject+"s resume")
+	return p.Buttons(pause.Key, string(pause.Subject)+"s resume")
 }
 
 func (p page) TriggerButtons(t scheduler.Trigger) []button {

@@ -621,7 +621,7 @@ components:
         busy: {type: integer}
         stuck: {type: integer}
         manifest: {type: string}
-        version: {type: string}
+        manifest_hash: {type: string}
         started_at: {type: string, format: date-time}
         checked_in_at: {type: string, format: date-time}
     Lock:

@@ -62,7 +62,7 @@ func TestRollingDeploy(t *testing.T) {
 		assert.Len(t, c.ListRuns(scheduler.RunFilter{Kind: "y"}), 1)
 		explanation, err := c.Triggers().Explain(t.Context(), "y/one-off", time.Time{})
 		require.NoError(t, err)
-		assert.Equal(t, "no-node", explanation.Cause)
+		assert.Equal(t, scheduler.CauseNoNode, explanation.Cause)
 		status, err := c.Status(t.Context())
 		require.NoError(t, err)
 		assert.Regexp(t, `(?i)no .*node handles .*"?y`, fmt.Sprint(status.Problems))

@@ -29,11 +29,13 @@ func (a app) diff() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			styles := map[string]cli.Style{"created": cli.Good, "updated": cli.Warning, "retired": cli.Bad, "deleted": cli.Bad}
+			styles := map[scheduler.Action]cli.Style{
+				scheduler.ActionCreated: cli.Good, scheduler.ActionUpdated: cli.Warning, scheduler.ActionRetired: cli.Bad, scheduler.ActionDeleted: cli.Bad,
+			}
 			err = cli.List(a.Env, "changes", cli.Columns[scheduler.Change]{
 				Headers: []string{"WOULD BE", "WHAT", "KEY"},
 				Row: func(c scheduler.Change) []cli.Cell {
-					return []cli.Cell{{Text: c.Action, Style: styles[c.Action]}, {Text: c.Subject}, {Text: c.Key}}
+					return []cli.Cell{{Text: string(c.Action), Style: styles[c.Action]}, {Text: string(c.Subject)}, {Text: c.Key}}
 				},
 			}, cli.Items(changes))
 			if err == nil && exitCode && len(changes) > 0 {

@@ -14,6 +14,12 @@ import (
 	"github.com/quartzite/quartzite/scheduler"
 )
 
+// The causes that only a job has.
+const (
+	causeNoTrigger scheduler.Cause = "no-trigger"
+	causeFollows   scheduler.Cause = "follows"
+)
+
 // explainer answers for triggers and jobs, as of a time or, if that is zero, now.
 type explainer struct {
 	app
@@ -123,16 +129,16 @@ func (e *explainer) job(ctx context.Context, key string) error {
 
 // untriggered says what starts a job other than a trigger, and how its last run, if any, stands.
 func untriggered(job scheduler.Job, last []scheduler.RunRecord) scheduler.Explanation {
-	x := scheduler.Explanation{Cause: "no-trigger", Text: "It has no trigger and follows no job, so it runs only when fired."}
+	x := scheduler.Explanation{Cause: causeNoTrigger, Text: "It has no trigger and follows no job, so it runs only when fired."}
 	if o := job.Options; len(o.After) > 0 {
-		x.Cause, x.Text = "follows", fmt.Sprintf("It follows the %s of %s.", cmp.Or(o.On, scheduler.OnSuccess), strings.Join(o.After, ", "))
+		x.Cause, x.Text = causeFollows, fmt.Sprintf("It follows the %s of %s.", cmp.Or(o.On, scheduler.OnSuccess), strings.Join(o.After, ", "))
 	}
 	for _, run := range last {
 		x.Text += fmt.Sprintf(" Its last run, for %s: %s.", run.ScheduledAt.Format(time.RFC3339), run.State)
 		x.Fix = []string{"runs", "show", run.FireID}
 	}
 	if state := jobState(job); state != "active" {
-		x.Cause, x.Text, x.Fix = state, x.Text+" It is "+state+".", []string{"jobs", "show", "--", job.Key}
+		x.Cause, x.Text, x.Fix = scheduler.Cause(state), x.Text+" It is "+state+".", []string{"jobs", "show", "--", job.Key}
 	}
 	return x
 }
@@ -144,7 +150,7 @@ func (e *explainer) followed(ctx context.Context, keys []string) error {
 		}
 		err := e.job(ctx, key)
 		if errors.Is(err, scheduler.ErrNotFound) {
-			err = e.print(answer{Job: key, Explanation: scheduler.Explanation{Cause: "no-record", Text: "No such job is stored."}})
+			err = e.print(answer{Job: key, Explanation: scheduler.Explanation{Cause: scheduler.CauseNoRecord, Text: "No such job is stored."}})
 		}
 		if err != nil {
 			return err

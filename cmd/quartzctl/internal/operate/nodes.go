@@ -78,7 +78,7 @@ func (a app) showNode() *cobra.Command {
 				return err
 			}
 			return a.show(node, text("Id", node.ID), field{"State", state(node.State)}, text("Name", node.Name), text("Busy", load(node)),
-				list("Kinds", node.Kinds), list("Labels", node.Labels), text("Manifest", node.Manifest), text("Version", node.Version),
+				list("Kinds", node.Kinds), list("Labels", node.Labels), text("Manifest", node.Manifest), text("Manifest hash", node.ManifestHash),
 				text("Started", a.FullTime(node.StartedAt)), text("Checked in", a.FullTime(node.CheckedInAt)))
 		})
 }

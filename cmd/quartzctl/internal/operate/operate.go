@@ -82,16 +82,19 @@ func none(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// change is the result of a command that changes something.
+// change is the result of a command that changes something. It is like a [scheduler.Change], but also
+// covers runs, nodes and locks.
 type change struct {
-	scheduler.Change
+	Subject string `json:"subject"`
+	Action  string `json:"action"`
+	Key     string `json:"key"`
 	// Count is set for a whole group.
 	Count *int                  `json:"count,omitzero"`
 	Open  []scheduler.RunRecord `json:"open_runs,omitempty"`
 }
 
 func changed(subject, action, key string) change {
-	return change{Change: scheduler.Change{Subject: subject, Action: action, Key: key}}
+	return change{Subject: subject, Action: action, Key: key}
 }
 
 // done reports a change, such as "Paused trigger reports/daily."
