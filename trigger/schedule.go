@@ -34,6 +34,7 @@ const (
 type Schedule struct {
 	kind   kind
 	unit   Unit
+	inUTC  bool  // its text named UTC, which a nil zone does not tell from naming none
 	value  int64 // an instant or an interval in microseconds, or a number of units
 	fires  int64 // the most firings; 0 for no limit
 	zone   *wall.Zone
@@ -67,13 +68,13 @@ func cronIn(text string, dialect cron.Dialect) Schedule {
 	}
 	zone, text := cutZonePrefix(text)
 	if word, rest := cutWord(text); strings.EqualFold(word, "@every") {
-		return parseDuration(rest, Every).In(zone)
+		return parseDuration(rest, Every).inWritten(zone)
 	}
 	expr, mistake := cron.Parse(text, dialect)
 	if mistake != nil {
 		return failed(mistake)
 	}
-	return Schedule{kind: kindCron, cron: expr}.withinLimit().In(zone)
+	return Schedule{kind: kindCron, cron: expr}.withinLimit().inWritten(zone)
 }
 
 // At fires once. A time in the past fires at once, subject to the misfire policy.
@@ -110,7 +111,7 @@ func RRule(text string) Schedule {
 	if mistake != nil {
 		return failed(mistake)
 	}
-	return Schedule{kind: kindRule, rule: rule, fires: rule.Count()}.withinLimit().In(zone)
+	return Schedule{kind: kindRule, rule: rule, fires: rule.Count()}.withinLimit().inWritten(zone)
 }
 
 // In returns the schedule in the zone with an IANA name, such as "Europe/Berlin". An empty name changes nothing, and
@@ -123,17 +124,26 @@ func (s Schedule) In(zone string) Schedule {
 	if s.zone, err = wall.LoadZone(zone); err != nil {
 		return invalid("zone", zone, "%v", err)
 	}
+	s.inUTC = false
 	return s.withinLimit()
 }
 
-// AssumeIn is [Schedule.In] for a zone that is given beside a schedule's text. It refuses a schedule that already has
-// another zone, unless that is UTC.
+// inWritten is In for a zone that the schedule's own text names.
+func (s Schedule) inWritten(zone string) Schedule {
+	if s = s.In(zone); zone != "" {
+		s.inUTC = s.kind != kindNone && s.zone == nil
+	}
+	return s
+}
+
+// AssumeIn is [Schedule.In] for a zone that is given beside a schedule's text. It refuses a schedule whose text names
+// another zone, UTC included.
 func (s Schedule) AssumeIn(zone string) Schedule {
-	zoned := s.In(zone)
-	if s.zone != nil && zoned.err == nil && zoned.zone.String() != s.zone.String() {
+	moved := s.In(zone)
+	if (s.zone != nil || s.inUTC) && moved.err == nil && moved.zone.String() != s.zone.String() {
 		return invalid("zone", zone, "the schedule names another, %s", s.zone)
 	}
-	return zoned
+	return moved
 }
 
 // Repeat returns the schedule limited to n firings after the first, as Quartz counts: 0 fires once, and -1, the

@@ -86,7 +86,7 @@ func parse(text string) Schedule {
 	if repeat == "" { // the options may come in either order
 		text, repeat = cutOption(text, "repeat")
 	}
-	s := parseBody(text).In(zone)
+	s := parseBody(text).inWritten(zone)
 	if repeat == "" || s.err != nil {
 		return s
 	}

@@ -124,6 +124,20 @@ func TestParseErrors(t *testing.T) {
 	}
 }
 
+func TestAssumeInNeverMovesANamedZone(t *testing.T) {
+	for text, own := range map[string]string{
+		"CRON_TZ=UTC 0 9 * * *": "UTC", "0 9 * * * in utc": "UTC", "DTSTART;TZID=UTC:20270301T090000 RRULE:FREQ=DAILY": "UTC",
+		"CRON_TZ=Asia/Tokyo 0 9 * * *": "Asia/Tokyo",
+	} {
+		s, err := trigger.Parse(text)
+		require.NoError(t, err)
+		assert.ErrorContains(t, s.AssumeIn("Europe/Berlin").Err(), "the schedule names another, "+own, text)
+		assert.True(t, s.Equal(s.AssumeIn(own)), text)
+		assert.True(t, s.Equal(s.AssumeIn("")), text)
+	}
+	assert.Equal(t, "0 9 * * * in Europe/Berlin", trigger.Cron("0 9 * * *").AssumeIn("Europe/Berlin").String())
+}
+
 func TestTextLimit(t *testing.T) {
 	longest := strings.Repeat("0,", (trigger.MaxText-10)/2) + "00 * * * *"
 	require.Len(t, longest, trigger.MaxText)
