@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	// MaxText is the most bytes that a calendar's text may have, bases included: room for about 23,000 holidays.
-	MaxText = 256 << 10
+	// maxText leaves room for about 23,000 holidays.
+	maxText = 256 << 10
 	// MaxChain is the most calendars that one chain may have.
 	MaxChain = 32
 )
 
 // Calendar is a set of excluded instants. It is immutable, cheap to copy and safe for concurrent use.
-// The zero Calendar excludes nothing.
+// The zero Calendar excludes nothing. Its text, bases included, may have 256 KiB.
 type Calendar struct {
 	layers []layer // this calendar, then its bases
 	err    error
@@ -55,14 +55,14 @@ func chain(layers []layer) Calendar {
 		return invalid("base", strconv.Itoa(len(layers))+" calendars", "the limit of a chain is %d", MaxChain)
 	}
 	c := Calendar{layers: layers}
-	if text := c.String(); len(text) > MaxText {
+	if text := c.String(); len(text) > maxText {
 		return tooLong(text)
 	}
 	return c
 }
 
 func tooLong(text string) Calendar {
-	return invalid("calendar", text, "has %d bytes; the limit is 256 KiB (%d)", len(text), MaxText)
+	return invalid("calendar", text, "has %d bytes; the limit is 256 KiB (%d)", len(text), maxText)
 }
 
 func invalid(field, text, format string, args ...any) Calendar {

@@ -41,7 +41,7 @@ func Parse(text string) (Calendar, error) {
 }
 
 func parseChain(text string) Calendar {
-	if len(text) > MaxText {
+	if len(text) > maxText {
 		return tooLong(text)
 	}
 	var layers []layer

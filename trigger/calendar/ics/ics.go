@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	// MaxSize is the most bytes that a file may have.
-	MaxSize = 4 << 20
+	maxSize = 4 << 20
 	// maxDays bounds the work on a file: the days of all its events, counted before duplicates are dropped.
 	maxDays = 100_000
 	// maxRules does too: a rule can take a millisecond or two to expand.
@@ -32,7 +31,7 @@ const (
 //
 // Events may last several days and may recur; RRULE, RDATE, EXDATE and RECURRENCE-ID are followed. An RRULE is expanded
 // for the years 2000 to 2099. Cancelled events are left out. An event that covers only part of a day is an error.
-// The file is UTF-8, or UTF-16 with a byte-order mark.
+// The file is UTF-8, or UTF-16 with a byte-order mark, and has up to 4 MiB.
 func Read(r io.Reader) (calendar.Calendar, error) {
 	file, err := parse(r)
 	if err != nil {
@@ -57,11 +56,11 @@ var boundary = regexp.MustCompile(`(?im)^(BEGIN|END):[A-Z]+[ \t]*$`)
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func parse(r io.Reader) (*ical.Calendar, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxSize {
+	if len(data) > maxSize {
 		return nil, errors.New("the limit is 4 MiB")
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {

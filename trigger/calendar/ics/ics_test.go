@@ -80,14 +80,14 @@ func TestErrors(t *testing.T) {
 		"": "it is empty",
 		strings.TrimSuffix(file("DTSTART:20270101"), "END:VCALENDAR\n"): "END:VCALENDAR",
 		file("DTSTART:20270101", "DTSTART:20270101T090000Z"):            `event 2 "Fête": DTSTART "20270101T090000Z" is not a whole day`,
-		file("UID:a"):                                     "want one DTSTART",
-		file("DTSTART:20270102 DTEND:20270101"):           "DTEND is before DTSTART",
-		file("DTSTART:20270101 DURATION:PT1H"):            "not whole days",
-		file("DTSTART:20270101 RRULE:FREQ=SECONDLY"):      "recurs within a day",
-		file("DTSTART:20270101 RRULE:FREQ=OFTEN"):         "FREQ=OFTEN",
-		file("DTSTART:20270101 DTEND:99990101"):           "the limit is 100000 days",
-		file("DTSTART:20000101 RRULE:FREQ=DAILY"):         "the limit is 256 KiB",
-		file("X-PAD:" + strings.Repeat("x", ics.MaxSize)): "the limit is 4 MiB",
+		file("UID:a"):                                "want one DTSTART",
+		file("DTSTART:20270102 DTEND:20270101"):      "DTEND is before DTSTART",
+		file("DTSTART:20270101 DURATION:PT1H"):       "not whole days",
+		file("DTSTART:20270101 RRULE:FREQ=SECONDLY"): "recurs within a day",
+		file("DTSTART:20270101 RRULE:FREQ=OFTEN"):    "FREQ=OFTEN",
+		file("DTSTART:20270101 DTEND:99990101"):      "the limit is 100000 days",
+		file("DTSTART:20000101 RRULE:FREQ=DAILY"):    "the limit is 256 KiB",
+		file("X-PAD:" + strings.Repeat("x", 4<<20)):  "the limit is 4 MiB",
 	} {
 		_, err := ics.Read(strings.NewReader(text))
 		assert.ErrorContains(t, err, want)
