@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/quartzite/quartzite/trigger"
 )
 
 var names = []string{
@@ -69,9 +70,9 @@ func Parse(text string) (Policy, error) {
 		p = FireLast(n)
 	}
 	if age != "" {
-		d, err := time.ParseDuration(age)
+		d, err := trigger.ParseDuration(age)
 		if err != nil {
-			return Policy{}, fmt.Errorf("misfire policy %.80q: want an age such as 90s or 1h30m", text)
+			return Policy{}, fmt.Errorf("misfire policy %.80q: want an age such as 90s, 1h30m or 3d", text)
 		}
 		p = p.Within(d)
 	}

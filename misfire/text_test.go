@@ -49,6 +49,7 @@ func TestParseWhatPeopleType(t *testing.T) {
 		" Fire Once\r\n":                 misfire.FireOnce,
 		"FireLast(3)":                    misfire.FireLast(3),
 		"fire-last-3":                    misfire.FireLast(3),
+		"fire-all within 2d":             misfire.FireAll.Within(48 * time.Hour),
 		"FIRE_LAST  3  WITHIN 1h":        misfire.FireLast(3).Within(time.Hour),
 		"MISFIRE_INSTRUCTION_DO_NOTHING": misfire.DoNothing,
 	} {
