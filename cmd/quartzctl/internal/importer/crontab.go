@@ -29,7 +29,7 @@ Lines that cannot be carried over are listed on standard error, and the exit sta
   quartzctl import crontab /etc/cron.d/backup --zone UTC --name backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := trigger.UnixCron("@daily").In(options.Zone).Err(); err != nil {
+			if _, err := trigger.LoadZone(options.Zone); err != nil {
 				return cli.Usagef("--zone: %w", err)
 			}
 			path, _ := filepath.Abs(args[0]) // without one, the form is told from the lines

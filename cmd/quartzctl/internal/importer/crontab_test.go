@@ -37,7 +37,7 @@ func TestCrontab(t *testing.T) {
 	require.NoError(t, err)
 	got := convert(t, string(sample))
 	require.Equal(t, cli.ExitOK, got.status, got.stderr)
-	assert.Equal(t, "-:4: note: no mail is sent; a command's output is kept with its run\n", got.stderr)
+	assert.Regexp(t, `^-:4: note: no mail is sent.*\n-:10: note: .*Debian's cron.*\n$`, got.stderr)
 	file := manifestOf(t, got)
 	require.Len(t, file.Jobs, 4)
 	for i, want := range []struct{ name, description, schedule, command, stdin string }{
@@ -88,6 +88,19 @@ func TestCrontabListsWhatItLeavesOut(t *testing.T) {
 	assert.Equal(t, cli.ExitUsage, noZone.status)
 	assert.Contains(t, noZone.stderr, "--zone")
 	assert.Equal(t, cli.ExitOK, run(t, "CRON_TZ=UTC\n@daily true", "crontab", "-").status)
+}
+
+func TestCrontabZones(t *testing.T) {
+	t.Parallel()
+	got := convert(t, "@daily a\nCRON_TZ=UTC\n@daily b\nCRON_TZ=\n@daily c\nCRON_TZ=UTC 0 3 * * * d --secret\n@daily e\n")
+	var zones []string
+	for _, job := range manifestOf(t, got).Jobs {
+		zones = append(zones, job.Zone)
+	}
+	assert.Equal(t, []string{"Europe/Berlin", "UTC", "Europe/Berlin"}, zones)
+	assert.Equal(t, cli.ExitFailure, got.status)
+	assert.Regexp(t, `-:6: refused: CRON_TZ takes .*\n-:7: refused: the CRON_TZ above it`, got.stderr)
+	assert.NotContains(t, got.stderr, "secret")
 }
 
 func TestSystemCrontab(t *testing.T) {

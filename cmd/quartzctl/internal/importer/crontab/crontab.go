@@ -115,7 +115,7 @@ func (c *converter) readLine(line string) error {
 	}
 	if name, value, ok := cutVariable(line); ok {
 		c.set(name, value)
-		return nil
+		return c.checkZone(name, value)
 	}
 	e, err := parseEntry(line, c.Form)
 	if err != nil {
@@ -140,10 +140,25 @@ func (c *converter) set(name, value string) {
 	c.variableBytes += len(name) + len(value)
 }
 
+// checkZone looks at a variable that has been set. A value that is no zone may hold a whole command, so it is not quoted.
+func (c *converter) checkZone(name, value string) error {
+	if name != "CRON_TZ" || value == "" || value == c.Zone {
+		return nil
+	}
+	if _, err := trigger.LoadZone(value); err != nil {
+		return errors.New("CRON_TZ takes an IANA zone, such as Europe/Berlin, and nothing else on its line")
+	}
+	c.note("the lines below go by CRON_TZ, as in cronie; if they ran under Debian's cron, which ignores it, remove it")
+	return nil
+}
+
 func (c *converter) add(e entry, comment string) error {
 	zone := cmp.Or(c.variables["CRON_TZ"], c.Zone)
 	if zone == "" {
 		return fmt.Errorf("%w: it is under no CRON_TZ, so name the zone of cron's host with --zone", ErrNeedsFlag)
+	}
+	if _, err := trigger.LoadZone(zone); err != nil {
+		return errors.New("the CRON_TZ above it is not a zone")
 	}
 	if _, err := (trigger.Timeline{Schedule: trigger.UnixCron(e.schedule).In(zone)}).First(time.Now()); err != nil {
 		return err
