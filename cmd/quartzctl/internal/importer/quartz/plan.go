@@ -53,8 +53,6 @@ func (d *Definitions) Plan(options Options) Plan {
 	return p.Plan
 }
 
-func (p *planner) keyOf(k key) string { return p.KeyPrefix + k.group + "/" + k.name }
-
 func (p *planner) note(subject, key, format string, args ...any) {
 	p.Findings = append(p.Findings, scheduler.Adopted{Subject: subject, Key: key, Outcome: Note, Reason: fmt.Sprintf(format, args...)})
 }

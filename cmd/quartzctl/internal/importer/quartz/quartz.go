@@ -36,6 +36,8 @@ type Plan struct {
 
 type key struct{ group, name string }
 
+func (o *Options) keyOf(k key) string { return o.KeyPrefix + k.group + "/" + k.name }
+
 // data is a JobDataMap, or why it cannot be read.
 type data struct {
 	values map[string]json.RawMessage

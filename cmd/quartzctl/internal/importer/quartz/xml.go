@@ -158,7 +158,7 @@ func (x *xmlReader) readTrigger(e *element) quartzTrigger {
 		delay, err := times(f.number("start-time-seconds-in-future", 0), time.Second)
 		f.fail("start-time-seconds-in-future", err)
 		if t.start = x.Now.Add(delay); t.kind != cronType {
-			x.note("trigger", x.KeyPrefix+t.group+"/"+t.name, "Quartz starts it anew whenever it loads the file; here it starts once, counted from the cut-over")
+			x.note("trigger", x.keyOf(t.key), "Quartz starts it anew whenever it loads the file; here it starts once, counted from the cut-over")
 		}
 	}
 	if text := f.text("misfire-instruction"); text != "" {
