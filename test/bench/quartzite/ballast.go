@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/quartzite/quartzite/jobstore"
@@ -25,6 +27,24 @@ func (b *bench) storeBallast(ctx context.Context) {
 	if b.overdue != "" {
 		b.storeOverdue(ctx, 200_000)
 	}
+	if b.stored > 0 || b.history > 0 || b.overdue != "" {
+		b.settle(ctx)
+	}
+}
+
+// ballast is the workload that leaves the database, with its ballast, for others.
+func (b *bench) ballast(context.Context, int) figures {
+	return figures{"stored": float64(b.stored), "history": float64(b.history)}
+}
+
+// settle leaves the ballast as it would be after days, so that a workload does not pay for its loading.
+func (b *bench) settle(ctx context.Context) {
+	if !strings.HasPrefix(b.url, "postgres") {
+		b.analyze(ctx)
+		return
+	}
+	must(b.db.ExecContext(ctx, "VACUUM ANALYZE"))
+	must(b.db.ExecContext(ctx, "CHECKPOINT"))
 }
 
 func (b *bench) storeMany(ctx context.Context, n int, define func(i int) scheduler.Trigger) {
@@ -81,5 +101,27 @@ func (b *bench) storeOverdue(ctx context.Context, n int) {
 		for len(must(b.client.Triggers().Upcoming(ctx, time.Now().Add(time.Minute), 1))) > 0 {
 			time.Sleep(100 * time.Millisecond)
 		}
+	}
+}
+
+// storeJobsAndMisfires stores n of each, and writes the misfires straight to the store.
+func (b *bench) storeJobsAndMisfires(ctx context.Context, n int) {
+	first := jobstore.InstantOf(time.Now().Add(-time.Hour)) - jobstore.Instant(n)
+	jobs, misfires := make([]scheduler.Job, n), make([]jobstore.Misfire, n)
+	for i := range n {
+		key, at := fmt.Sprintf("past/%07d", i), first+jobstore.Instant(i)
+		jobs[i] = b.kind[0].Job(key, args{Num: i}, scheduler.JobOptions{})
+		misfires[i] = jobstore.Misfire{
+			ID: rand.Int64(), Kind: b.kind[0].Name(), Job: key, Trigger: key,
+			First: at, Last: at, Count: 1, Reason: string(scheduler.MisfireLate), Recorded: at,
+		}
+	}
+	for batch := range slices.Chunk(jobs, 10*batchSize) {
+		check(b.client.Jobs().Create(ctx, batch...))
+	}
+	for batch := range slices.Chunk(misfires, 10*batchSize) {
+		check(b.store.Do(ctx, jobstore.Access{Mode: jobstore.Write}, func(ctx context.Context, tx jobstore.Tx) error {
+			return tx.Misfires().Put(ctx, batch)
+		}))
 	}
 }

@@ -98,7 +98,7 @@ func (b *bench) load(ctx context.Context, n int, schedule func(i int) (trigger.S
 func (b *bench) analyze(ctx context.Context) {
 	statement := "ANALYZE"
 	if strings.HasPrefix(b.url, "mysql:") {
-		statement = "ANALYZE TABLE quartz_triggers, quartz_jobs, quartz_history"
+		statement = "ANALYZE TABLE quartz_triggers, quartz_jobs, quartz_history, quartz_misfires"
 	}
 	must(b.db.ExecContext(ctx, statement))
 }
@@ -109,7 +109,7 @@ func (b *bench) startNodes(ctx context.Context, observe func(*scheduler.Run[args
 		check(pprof.StartCPUProfile(must(os.Create(b.profile))))
 	}
 	config := scheduler.Config{Workers: b.workers, Handlers: b.extra}
-	if b.history > 0 {
+	if b.prune || b.history > 0 {
 		config.Retention.Successes = 4 * time.Second // so that pruning starts at once, and never stops
 	}
 	for _, kind := range b.kind {

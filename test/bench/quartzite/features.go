@@ -88,7 +88,7 @@ func (b *bench) locks(ctx context.Context, n int) figures {
 			locks := b.separateClient(ctx).Locks()
 			all.Go(func() {
 				for range n / clients {
-					check(locks.Do(ctx, "lock", scheduler.LockOptions{}, func(context.Context, int64) error { return nil }))
+					check(locks.Do(ctx, "lock", scheduler.LockOptions{}, nothingLocked))
 				}
 			})
 		}

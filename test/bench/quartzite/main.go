@@ -18,7 +18,7 @@ type settings struct {
 	nodes, kinds, argBytes int
 	stored, history        int
 	overdue                string
-	ownJobs                bool
+	ownJobs, prune         bool
 	handler, delay         time.Duration
 	profile                string
 }
@@ -29,7 +29,7 @@ type figures map[string]float64
 var workloads = map[string]func(*bench, context.Context, int) figures{
 	"burst": (*bench).burst, "steady": (*bench).steady, "wake": (*bench).wake,
 	"idle": (*bench).idle, "backlog": (*bench).backlog, "shards": (*bench).shards, "limited": (*bench).limited, "locks": (*bench).locks,
-	"manifest": (*bench).manifest, "scan": (*bench).scan, "calls": (*bench).calls,
+	"manifest": (*bench).manifest, "scan": (*bench).scan, "calls": (*bench).calls, "dump": (*bench).dump, "ballast": (*bench).ballast,
 }
 
 func main() {
@@ -43,7 +43,8 @@ func main() {
 	flags.DurationVar(&s.handler, "handler", 0, "how long handlers sleep")
 	flags.DurationVar(&s.delay, "delay", 0, "round-trip delay to add between the nodes and the database")
 	flags.IntVar(&s.stored, "stored", 0, "triggers to store first that are not due")
-	flags.IntVar(&s.history, "history", 0, "history rows to store first, which the nodes then prune")
+	flags.IntVar(&s.history, "history", 0, "history rows to store first, which implies -prune")
+	flags.BoolVar(&s.prune, "prune", false, "keep history for only 4 s, so that pruning never stops")
 	flags.StringVar(&s.overdue, "overdue", "", "store 200,000 overdue triggers first that are `paused, unhandled or limited`")
 	flags.StringVar(&s.profile, "cpuprofile", "", "write a CPU profile of the nodes to this `file`")
 	if len(os.Args) < 5 || workloads[os.Args[3]] == nil {

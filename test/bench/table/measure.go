@@ -2,119 +2,72 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
-	"os"
-	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/quartzite/quartzite/test/dbtest"
 )
 
-const cacheBytes = 1 << 30
-
-// A contest is one workload on one database. The drivers of all its rows take turns, so each is measured once.
+// A contest is one workload on one database. The drivers of all its rows take turns.
 type contest struct {
 	engine   dbtest.Engine
 	workload string
 }
 
-// A bench runs contests, on one server at a time so that no other works in the background.
-type bench struct {
-	script  string
-	runs    int
-	timeout time.Duration
-	rows    []row
-
-	engine dbtest.Engine
-	server *dbtest.Server
-	done   map[contest]results
+// A turn is one run of a driver.
+type turn struct {
+	contest
+	driver driver
 }
 
-func (b *bench) measure(ctx context.Context, c contest) (results, error) {
-	if measured, ok := b.done[c]; ok {
-		return measured, nil
-	}
-	if err := b.serve(ctx, c.engine); err != nil {
-		return nil, err
-	}
-	measured := results{}
-	for range b.runs {
-		for _, d := range b.drivers(c) {
-			run, err := b.runOnce(ctx, c.workload, d)
-			if err != nil {
-				return nil, fmt.Errorf("%s %s %d: %w", d.system, c.workload, d.n, err)
-			}
-			measured[d] = append(measured[d], run)
-		}
-	}
-	b.done[c] = measured
-	return measured, nil
-}
+func (t turn) String() string { return fmt.Sprintf("%s %s: %s", t.engine, t.workload, t.driver) }
 
-func (b *bench) drivers(c contest) (drivers []driver) {
-	for _, r := range b.rows {
-		for _, d := range []driver{r.ours, r.peer} {
-			if (contest{r.engine, r.workload}) == c && d != noPeer && !slices.Contains(drivers, d) {
-				drivers = append(drivers, d)
+// measure makes the runs that the rows still lack. A driver that fails gets no further turn.
+func measure(ctx context.Context, rows []row, rounds int, kept results, run func(context.Context, turn) (figures, error)) (failures error) {
+	failed := map[turn]bool{}
+	for _, turns := range contests(rows) {
+		for round := range rounds {
+			for _, t := range turns {
+				lacking := slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+					return !slices.Contains(r.turns(), t) || len(kept.rows[r.title()].of(t.driver)) > round
+				})
+				if failed[t] || !slices.ContainsFunc(lacking, func(r row) bool { return round == 0 || r.isRatio() }) {
+					continue
+				}
+				measured, err := run(ctx, t)
+				if ctx.Err() != nil {
+					return errors.Join(failures, context.Cause(ctx))
+				}
+				if err != nil {
+					log.Printf("%s: %v", t, err)
+					failed[t], failures = true, errors.Join(failures, fmt.Errorf("%s: %w", t, err))
+					continue
+				}
+				for _, r := range lacking {
+					kept.add(r, t.driver, measured)
+				}
+				if err := kept.save(); err != nil {
+					return errors.Join(failures, err)
+				}
 			}
 		}
 	}
-	return drivers
+	return failures
 }
 
-func (b *bench) serve(ctx context.Context, engine dbtest.Engine) (err error) {
-	if b.server != nil && b.engine == engine {
-		return nil
-	}
-	b.stop()
-	b.engine = engine
-	b.server, err = dbtest.Start(ctx, engine, dbtest.Options{Durable: true, CacheBytes: cacheBytes})
-	return err
-}
-
-func (b *bench) stop() {
-	if b.server == nil {
-		return
-	}
-	if err := b.server.Stop(); err != nil {
-		log.Print(err)
-	}
-	b.server = nil
-}
-
-func (b *bench) runOnce(ctx context.Context, workload string, d driver) (figures, error) {
-	url, err := b.server.NewDatabase(ctx)
-	if err != nil {
-		return nil, err
-	}
-	limited, cancel := context.WithTimeout(ctx, b.timeout)
-	defer cancel()
-	cmd := exec.CommandContext(limited, b.script, append([]string{d.system, url, workload, strconv.Itoa(d.n)}, strings.Fields(d.flags)...)...)
-	cmd.Stderr = os.Stderr
-	line, err := cmd.Output()
-	if err := errors.Join(err, limited.Err(), b.server.DropDatabase(ctx, url)); err != nil {
-		return nil, err
-	}
-	log.Printf("%s %s %s", b.engine, d.flags, line)
-	return parseFigures(line)
-}
-
-func parseFigures(line []byte) (figures, error) {
-	var fields map[string]any
-	if err := json.Unmarshal(line, &fields); err != nil {
-		return nil, fmt.Errorf("read the JSON line: %w", err)
-	}
-	run := figures{}
-	for name, value := range fields {
-		if figure, ok := value.(float64); ok {
-			run[name] = figure
+// contests returns one round of each contest, in the order of the rows.
+func contests(rows []row) (all [][]turn) {
+	for _, r := range rows {
+		for _, t := range r.turns() {
+			i := slices.IndexFunc(all, func(turns []turn) bool { return turns[0].contest == t.contest })
+			if i < 0 {
+				all = append(all, []turn{t})
+			} else if !slices.Contains(all[i], t) {
+				all[i] = append(all[i], t)
+			}
 		}
 	}
-	return run, nil
+	return all
 }
