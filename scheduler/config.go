@@ -21,7 +21,8 @@ type Config struct {
 	Middleware []Middleware
 	// Listeners hear what this node does.
 	Listeners []Listener
-	// Logger is slog's default logger by default.
+	// Logger is slog's default logger by default. It gets a sample of the runs that did not succeed, in lines
+	// with the attribute topic=runs, which a program that logs every [RunEnded] can leave out.
 	Logger *slog.Logger
 
 	// Name starts the node's id, and places it for sticky jobs. It has up to 64 bytes, and is the host's

@@ -70,12 +70,12 @@ func (n *Node) adapt(config scheduler.Config) scheduler.Config {
 	config.VerifyOnly = true
 	config.Retention.Successes = cmp.Or(config.Retention.Successes, forGood)
 	config.Retention.Failures = cmp.Or(config.Retention.Failures, forGood)
-	config.Logger = slog.New(nodeLog{cmp.Or(config.Logger, n.cluster.logger).Handler(), n})
+	config.Logger = slog.New(nodeLog{Handler: cmp.Or(config.Logger, n.cluster.logger).Handler(), node: n})
 	config.Middleware = slices.Insert(slices.Clone(config.Middleware), 0, n.supervise)
 	config.Listeners = slices.Clone(config.Listeners)
 	for i, listener := range config.Listeners {
 		config.Listeners[i] = func(event scheduler.Event) {
-			if n.mayTell(event) {
+			if _, stateChange := event.(scheduler.NodeChanged); !n.hides(stateChange) {
 				listener(event)
 			}
 		}
@@ -154,29 +154,34 @@ func (n *Node) connected() bool {
 	}
 }
 
-// mayTell hides what a crashed node does, and that the closed gate looks like an outage.
-func (n *Node) mayTell(event scheduler.Event) bool {
-	_, stateChange := event.(scheduler.NodeChanged)
-	return !n.crashed() && (!stateChange || !n.cluster.gate.skipping.Load())
+// hides keeps quiet about what a crashed node does, and that the closed gate looks like an outage.
+func (n *Node) hides(stateChange bool) bool {
+	return n.crashed() || stateChange && n.cluster.gate.skipping.Load()
 }
 
-// nodeLog is [Node.mayTell] for the log.
+// nodeLog leaves out of the log what its node hides.
 type nodeLog struct {
 	slog.Handler
-	node *Node
+	node  *Node
+	ofRun bool // a handler's logger, whose attributes mean what it likes
 }
 
 func (l nodeLog) Handle(ctx context.Context, record slog.Record) error {
-	if l.node.crashed() || record.Message == "node state" && l.node.cluster.gate.skipping.Load() {
+	stateChange := false
+	for attr := range record.Attrs {
+		stateChange = stateChange || attr.Key == "state"
+	}
+	if l.node.hides(stateChange && !l.ofRun) {
 		return nil
 	}
 	return l.Handler.Handle(ctx, record)
 }
 
 func (l nodeLog) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return nodeLog{l.Handler.WithAttrs(attrs), l.node}
+	ofRun := slices.ContainsFunc(attrs, func(attr slog.Attr) bool { return attr.Key == "fire_id" })
+	return nodeLog{l.Handler.WithAttrs(attrs), l.node, l.ofRun || ofRun}
 }
 
 func (l nodeLog) WithGroup(name string) slog.Handler {
-	return nodeLog{l.Handler.WithGroup(name), l.node}
+	return nodeLog{l.Handler.WithGroup(name), l.node, l.ofRun}
 }

@@ -110,7 +110,7 @@ func (n *Node) Health() error {
 }
 
 // logReport logs what needs attention. A flood of it is summed up, since the store has each case.
-// quartzctl serve, which logs every run itself, knows the lines about runs by their first words.
+// quartzctl serve, which logs every run itself, leaves out the lines that have the attribute topic=runs.
 func (n *Node) logReport(report *engine.Report) {
 	const most = 5
 	troubled := 0
@@ -121,12 +121,12 @@ func (n *Node) logReport(report *engine.Report) {
 		}
 		if troubled++; troubled <= most {
 			details, _ := model.Decode[model.Details](record.Details)
-			n.Logger.Warn("run "+record.Outcome, "kind", record.Kind, "job", record.Job, "trigger", record.Trigger,
+			n.Logger.Warn("run "+record.Outcome, "topic", "runs", "kind", record.Kind, "job", record.Job, "trigger", record.Trigger,
 				"fire_id", model.FireID{Slot: record.Slot, ID: record.ID}.String(), "attempt", record.Attempt, "error", details.Error)
 		}
 	}
 	if troubled > most {
-		n.Logger.Warn("more runs did not succeed", "count", troubled-most)
+		n.Logger.Warn("more runs did not succeed", "topic", "runs", "count", troubled-most)
 	}
 	if len(report.Misfires) > 0 {
 		n.misfireLog.Do(func() {

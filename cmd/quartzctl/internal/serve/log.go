@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/lmittmann/tint"
@@ -80,9 +79,10 @@ func nodeLogger(logger *slog.Logger) *slog.Logger { return slog.New(withoutRuns{
 type withoutRuns struct{ slog.Handler }
 
 func (h withoutRuns) Handle(ctx context.Context, record slog.Record) error {
-	state, aboutRun := strings.CutPrefix(record.Message, "run ")
-	if aboutRun && scheduler.RunState(state).IsFailure() || strings.HasPrefix(record.Message, "more runs ") {
-		return nil
+	for attr := range record.Attrs {
+		if attr.Equal(slog.String("topic", "runs")) {
+			return nil
+		}
 	}
 	return h.Handler.Handle(ctx, record)
 }
