@@ -5,15 +5,16 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/scheduler/internal/model"
+	"github.com/quartzite/quartzite/trigger"
 )
 
-// duration is a time.Duration that JSON shows as people write it, such as "1h30m0s".
+// duration is a time.Duration that JSON shows as people write it, such as "1h30m0s". It reads "3d" too.
 type duration time.Duration
 
 func (d duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
 func (d *duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := trigger.ParseDuration(string(text))
 	*d = duration(parsed)
 	return err
 }

@@ -5,7 +5,7 @@ info:
   description: |
     The abilities of a Quartzite client. A viewer may use GET; everything else needs an operator.
 
-    Times are RFC 3339, and durations are text such as "1h30m". Empty fields are left out of replies, and
+    Times are RFC 3339, and durations are text such as "1h30m" or "3d". Empty fields are left out of replies, and
     later releases may add fields. An unknown field or parameter in a request is refused. A body may have 4 MiB.
 
     A key is one path segment, percent-encoded, as in /triggers/reports%2Fmonthly. For the keys ".", ".."

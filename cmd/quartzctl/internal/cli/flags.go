@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/quartzite/quartzite/trigger"
 )
 
 // Value returns a flag's value that parse reads into target. Help shows no default for it.
@@ -27,6 +30,15 @@ func (v *value[T]) Set(text string) (err error) {
 	v.text = text
 	*v.target, err = v.parse(text)
 	return err
+}
+
+// Duration adds a flag that, unlike pflag's own, takes days too, as in 3d. Help shows a default that is not zero.
+func Duration(flags *pflag.FlagSet, target *time.Duration, name string, byDefault time.Duration, usage string) {
+	v := &value[time.Duration]{target: target, parse: trigger.ParseDuration}
+	if *target = byDefault; byDefault != 0 {
+		v.text = byDefault.String()
+	}
+	flags.Var(v, name, usage)
 }
 
 // OneOf returns a parser that accepts the choices, in any letter case.

@@ -70,7 +70,7 @@ func (a app) newTriggerFlags(cmd *cobra.Command) *triggerFlags {
 	option(e, "description", "`TEXT` for people", plain, func(t *T) *string { return &t.Description })
 	flags.StringVarP(&f.schedule, "schedule", "s", "", "any `SCHEDULE`")
 	flags.StringVar(&f.schedule, "cron", "", "fire on a cron `EXPR`")
-	flags.Var(cli.Value(&f.every, trigger.ParseDuration), "every", "fire at a fixed rate of one per `DURATION`")
+	cli.Duration(flags, &f.every, "every", 0, "fire at a fixed rate of one per `DURATION`")
 	timeFlag(cmd, &f.at, ahead, "at", "fire once, at `TIME`")
 	f.addFlags(cmd)
 	flags.Var(cli.Value(&f.repeat, strconv.Atoi), "repeat", "fire at most `N` times after the first; -1 is no limit")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/quartzite/quartzite/cmd/quartzctl/internal/cli"
 	"github.com/quartzite/quartzite/scheduler"
-	"github.com/quartzite/quartzite/trigger"
 )
 
 // waiting says whether a command waits for the firings that it starts.
@@ -21,7 +20,7 @@ type waiting struct {
 
 func (w *waiting) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&w.wait, "wait", "w", false, "wait for the end, print the result, and exit 1 unless it is a success")
-	cmd.Flags().Var(cli.Value(&w.timeout, trigger.ParseDuration), "timeout", "--wait, but for no longer than `DURATION`; the work goes on")
+	cli.Duration(cmd.Flags(), &w.timeout, "timeout", 0, "--wait, but for no longer than `DURATION`; the work goes on")
 }
 
 // started prints the ids of new firings or, if asked to wait, how they ended.
