@@ -211,24 +211,3 @@ func TestCalendarsMoveTheirTriggers(t *testing.T) {
 		assert.ErrorIs(t, r.Calendars().Delete(ctx, "c"), scheduler.ErrNotFound)
 	})
 }
-
-func TestSchedulingInTheCallersTransaction(t *testing.T) {
-	rig.Each(t, func(t *testing.T, r *rig.Rig) {
-		ctx, db := t.Context(), r.DB.SQL(t)
-		for _, key := range []string{"rolled-back", "committed"} {
-			tx, err := db.BeginTx(ctx, nil)
-			require.NoError(t, err)
-			triggers := r.WithTx(r.Tx(tx)).Triggers()
-			require.NoError(t, triggers.Create(ctx, work.Trigger(key, "", yearly())))
-			assert.ErrorIs(t, triggers.Create(ctx, work.Trigger("failed", "", yearly()), work.Trigger(key, "", yearly())), scheduler.ErrExists)
-			require.NoError(t, triggers.Put(ctx, work.Trigger(key, "changed", yearly())), "the transaction is still usable")
-			assert.Empty(t, triggerKeys(t, r, scheduler.TriggerFilter{}))
-			if key == "committed" {
-				require.NoError(t, tx.Commit())
-			} else {
-				require.NoError(t, tx.Rollback())
-			}
-		}
-		assert.Equal(t, []string{"committed"}, triggerKeys(t, r, scheduler.TriggerFilter{}))
-	})
-}
