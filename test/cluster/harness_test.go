@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -36,16 +37,36 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	if holder := os.Getenv(holderVariable); holder != "" {
-		os.Exit(holdLock(holder))
+		exit(holdLock(holder))
+	}
+	if name := os.Getenv(nodeVariable); name != "" {
+		exit(serveLongJobs(name))
 	}
 	var err error
 	if binDir, err = os.MkdirTemp("", "quartzctl"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		exit(err)
 	}
 	code := dbtest.Main(m)
 	_ = os.RemoveAll(binDir)
 	os.Exit(code)
+}
+
+func exit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// untilInputEnds lets a process be told to stop, and keeps it from outliving the tests.
+func untilInputEnds() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, os.Stdin)
+	}()
+	return ctx
 }
 
 var buildQuartzctl = sync.OnceValues(func() (string, error) {
@@ -164,6 +185,17 @@ func (c *cluster) spawn(name string, cmd *exec.Cmd) *process {
 	return p
 }
 
+// spawnSelf starts the test binary in the role that a variable stands for.
+func (c *cluster) spawnSelf(variable, name string) (p *process, input io.Closer) {
+	self, err := os.Executable()
+	require.NoError(c, err)
+	cmd := exec.Command(self)
+	cmd.Dir, cmd.Env = c.dir, append(os.Environ(), variable+"="+name, "QUARTZ_DB="+c.db.URL)
+	input, err = cmd.StdinPipe()
+	require.NoError(c, err)
+	return c.spawn(name, cmd), input
+}
+
 func (p *process) output() []byte {
 	text, err := os.ReadFile(p.log)
 	require.NoError(p.c, err)
@@ -216,13 +248,20 @@ func (n *node) logged(message string) []logLine {
 	return slices.DeleteFunc(decodeLines[logLine](n.c, n.output()), func(l logLine) bool { return l.Message != message })
 }
 
-// serve starts a node for each of some names, all at once, and waits until they are firing.
+// serve starts quartzctl serve for each of some names.
 func (c *cluster) serve(file, names string, flags ...string) {
+	c.Helper()
+	c.addNodes(names, func(name string) *process {
+		return c.spawn(name, c.quartzctl(append([]string{"serve", file, "--name", name, "--output", "json"}, flags...)...))
+	})
+}
+
+// addNodes starts a node for each of some names, all at once, and waits until they are firing.
+func (c *cluster) addNodes(names string, spawn func(name string) *process) {
 	c.Helper()
 	first := len(c.nodes)
 	for name := range strings.FieldsSeq(names) {
-		args := append([]string{"serve", file, "--name", name, "--output", "json"}, flags...)
-		c.nodes = append(c.nodes, &node{process: c.spawn(name, c.quartzctl(args...)), name: name})
+		c.nodes = append(c.nodes, &node{process: spawn(name), name: name})
 	}
 	for _, n := range c.nodes[first:] {
 		c.await("node "+n.name+" to start", func() bool { return len(n.logged("serving")) > 0 || n.hasExited() })

@@ -4,6 +4,8 @@ package cluster
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +27,15 @@ type start struct {
 }
 
 type starts []start
+
+// addToLedger is for the processes that are copies of the test binary.
+func addToLedger[T any](entry T) error {
+	ledger, err := os.OpenFile("ledger", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(ledger).Encode(entry), ledger.Close())
+}
 
 func readLedger[T any](c *cluster) []T {
 	text, err := os.ReadFile(filepath.Join(c.dir, "ledger"))

@@ -4,11 +4,8 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -30,57 +27,36 @@ type lockEvent struct {
 }
 
 // holdLock takes the lock and keeps it until its standard input closes.
-func holdLock(holder string) int {
-	err := func() error {
-		store, err := urlstore.Open(context.Background(), os.Getenv("QUARTZ_DB"))
-		if err != nil {
-			return err
-		}
-		defer store.Close()
-		client, err := scheduler.NewClient(store, scheduler.ClientConfig{})
-		if err != nil {
-			return err
-		}
-		ledger, err := os.OpenFile("ledger", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-		if err != nil {
-			return err
-		}
-		defer ledger.Close()
-		told, tell := context.WithCancel(context.Background())
-		go func() {
-			defer tell()
-			_, _ = io.Copy(io.Discard, os.Stdin)
-		}()
-		return client.Locks().Do(context.Background(), lockName, scheduler.LockOptions{Holder: holder}, func(ctx context.Context, token int64) error {
-			note := func(did string) { fmt.Fprintf(ledger, `{"Holder":%q,"Did":%q,"Token":%d}`+"\n", holder, did, token) }
-			note("enter")
-			select {
-			case <-told.Done():
-				note("leave")
-			case <-ctx.Done():
-				note("lose")
-			}
-			return nil
-		})
-	}()
-	if err != nil && !errors.Is(err, scheduler.ErrLockLost) {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
+func holdLock(holder string) error {
+	store, err := urlstore.Open(context.Background(), os.Getenv("QUARTZ_DB"))
+	if err != nil {
+		return err
 	}
-	return 0
+	defer store.Close()
+	client, err := scheduler.NewClient(store, scheduler.ClientConfig{})
+	if err != nil {
+		return err
+	}
+	told := untilInputEnds()
+	return client.Locks().Do(context.Background(), lockName, scheduler.LockOptions{Holder: holder}, func(ctx context.Context, token int64) error {
+		note := func(did string) error { return addToLedger(lockEvent{holder, did, token}) }
+		if err := note("enter"); err != nil {
+			return err
+		}
+		select {
+		case <-told.Done():
+			return note("leave")
+		case <-ctx.Done():
+			return note("lose")
+		}
+	})
 }
 
 func TestNamedLocksPassOnInOrder(t *testing.T) {
 	eachEngine(t, func(c *cluster) {
 		require.NoError(c, c.store.Migrate(c.ctx))
-		self, err := os.Executable()
-		require.NoError(c, err)
 		contend := func(name string) (holder *process, leave io.Closer) {
-			cmd := exec.Command(self)
-			cmd.Dir, cmd.Env = c.dir, append(os.Environ(), holderVariable+"="+name, "QUARTZ_DB="+c.db.URL)
-			leave, err := cmd.StdinPipe()
-			require.NoError(c, err)
-			holder = c.spawn(name, cmd)
+			holder, leave = c.spawnSelf(holderVariable, name)
 			c.await(name+" to hold the lock or wait for it", func() bool {
 				lock, _ := c.client.Locks().Get(c.ctx, lockName)
 				return lock.Holder == name || slices.Contains(lock.Waiters, name)

@@ -5,11 +5,8 @@ package cluster
 import (
 	"fmt"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -21,59 +18,12 @@ import (
 
 // Jobs here set their patience to the lease, or a slow start would put off their recovery.
 
-func TestLongJobsAreBalanced(t *testing.T) {
-	eachEngine(t, func(c *cluster) {
-		const jobs = 300
-		var mu sync.Mutex
-		var calls starts
-		called := func() starts {
-			mu.Lock()
-			defer mu.Unlock()
-			return slices.Clone(calls)
-		}
-		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			mu.Lock()
-			calls = append(calls, start{FireID: r.Header.Get("Idempotency-Key"), Node: r.Header.Get("X-Quartz-Node")})
-			mu.Unlock()
-			<-r.Context().Done()
-		}))
-		c.Cleanup(server.Close)
-		var file strings.Builder
-		for i := range jobs {
-			fmt.Fprintf(&file, "- {name: job%d, at: 2020-01-01, patience: 8s, http: {url: '%s'}}\n", i, server.URL)
-		}
-		c.write("jobs.yaml", file.String())
-		require.NoError(c, c.store.Migrate(c.ctx))
-		_, err := c.client.Groups().Pause(c.ctx, "", "until all nodes are up")
-		require.NoError(c, err)
-		c.serve("jobs.yaml", "a b c", "--workers=1000", "--lease=8s")
-		require.NoError(c, c.client.Groups().Resume(c.ctx, "", scheduler.ResumeOptions{}))
-
-		c.await("all jobs to start", func() bool { return len(called()) >= jobs })
-		for _, n := range c.nodes {
-			assert.LessOrEqual(c, len(called().on(n)), jobs/3*3/2, "node %s", n.name)
-		}
-
-		orphans := called().on(c.node("a"))
-		c.serve("jobs.yaml", "d", "--workers=1000", "--lease=8s")
-		c.node("a").kill()
-		c.await("the dead node's jobs to start again", func() bool {
-			all := called()
-			return !slices.ContainsFunc(orphans, func(s start) bool { return len(all.firing(s.FireID)) < 2 })
-		})
-		assert.Greater(c, len(called().on(c.node("d"))), len(orphans)/2, "the idle node takes most")
-		for _, n := range c.nodes {
-			c.Logf("%s started %d", n.name, len(called().on(n)))
-		}
-	})
-}
-
 func TestShardsRecoverOneByOne(t *testing.T) {
 	eachEngine(t, func(c *cluster) {
 		const shards = 6
 		open := c.gate()
 		c.write("jobs.yaml", "- name: sharded\n  shards: 6\n  patience: 5s\n  command: RECORD; read _ <gate\n")
-		c.serve("jobs.yaml", "a b")
+		c.serve("jobs.yaml", "a b", "--workers=4") // or one would take all, if the other were slow to come
 		id := c.fire("sharded")
 		parts := c.awaitStarts("sharded", shards)
 		require.Len(c, parts.nodes(), 2)
