@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -109,8 +110,12 @@ func (b *bench) manifest(ctx context.Context, n int) figures {
 	return figures{"first_start_ms": median(1, start), "restart_ms": median(1, start)}
 }
 
-// scan times the recording of n triggers' misfires, from the first record to the last.
+// scan times the recording of n triggers' misfires, from the end of the first page to the last record.
 func (b *bench) scan(ctx context.Context, n int) figures {
+	const page = 1000 // the scanner reports this many at once
+	if n < 2*page {
+		log.Fatal("scan needs an N of at least 2000")
+	}
 	b.storeMany(ctx, n, func(i int) scheduler.Trigger {
 		t := other.Trigger(fmt.Sprintf("load/%07d", i), args{}, trigger.Every(time.Hour))
 		t.Misfire, t.MisfireThreshold = misfire.Skip, time.Millisecond
@@ -121,7 +126,7 @@ func (b *bench) scan(ctx context.Context, n int) figures {
 	done, count := make(chan struct{}), 0
 	b.startNode(ctx, scheduler.Config{Listeners: []scheduler.Listener{func(event scheduler.Event) {
 		if _, ok := event.(scheduler.Misfired); ok {
-			if count++; count == 1 {
+			if count++; count == page {
 				start = time.Now()
 			} else if count == n {
 				close(done)
@@ -129,5 +134,5 @@ func (b *bench) scan(ctx context.Context, n int) figures {
 		}
 	}}})
 	<-done
-	return figures{"scanned_per_s": perSecond(n, start)}
+	return figures{"scanned_per_s": perSecond(n-page, start)}
 }

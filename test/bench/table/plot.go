@@ -36,7 +36,7 @@ func curves(rows []row, kept results) (all []curve) {
 		if last := len(all) - 1; last < 0 || all[last].System != names[r.ours.system] {
 			all = append(all, curve{names[r.ours.system], []point{p}})
 		} else if points := all[last].Points; points[len(points)-1].P50 < saturated {
-			all[last].Points = append(points, p)
+			all[last].Points = append(all[last].Points, p)
 		}
 	}
 	return all

@@ -33,7 +33,7 @@ type cell struct{ line, column, text string }
 
 // report leaves out the rows that were never chosen.
 func report(sections []section, kept results) string {
-	text := legend
+	var text strings.Builder
 	for _, s := range sections {
 		var cells []cell
 		for _, r := range s.rows {
@@ -42,10 +42,10 @@ func report(sections []section, kept results) string {
 			}
 		}
 		if len(cells) > 0 {
-			text += fmt.Sprintf("\n## %s\n\n%s\n\n%s", s.heading, s.note, markdown(s.labels, cells))
+			fmt.Fprintf(&text, "\n## %s\n\n%s\n\n%s", s.heading, s.note, markdown(s.labels, cells))
 		}
 	}
-	return text
+	return legend + text.String()
 }
 
 func markdown(labels string, cells []cell) string {
