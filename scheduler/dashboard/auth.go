@@ -24,10 +24,10 @@ const (
 	Operator
 )
 
-// MinTokenLength is the fewest characters that a token may have.
-const MinTokenLength = 16
-
-const sessionLife = 7 * 24 * time.Hour
+const (
+	minTokenLength = 16
+	sessionLife    = 7 * 24 * time.Hour
+)
 
 // Auth is the choice of who may use a dashboard. The zero Auth is no choice, and [New] refuses it.
 type Auth struct {
@@ -49,7 +49,7 @@ func NoAuthentication() Auth {
 }
 
 // Tokens admits those who know a token. Either may be empty, so that nobody has its role. Each is at least
-// [MinTokenLength] visible ASCII characters; make them with crypto/rand's Text, since guesses are not throttled.
+// 16 visible ASCII characters; make them with crypto/rand's Text, since guesses are not throttled.
 //
 // A script sends "Authorization: Bearer TOKEN". A person types the token into a form, or opens any page
 // with "?token=TOKEN", and is sent on without it, with an HttpOnly cookie. The cookie does not hold the
@@ -74,8 +74,8 @@ func (a Auth) check() error {
 		return invalid("tokens", "the operator's and the viewer's are both empty, or the same")
 	}
 	for _, token := range a.tokens {
-		if len(token) < MinTokenLength || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
-			return invalid("token", "it must be at least %d visible ASCII characters, without spaces", MinTokenLength)
+		if len(token) < minTokenLength || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+			return invalid("token", "it must be at least %d visible ASCII characters, without spaces", minTokenLength)
 		}
 	}
 	return nil

@@ -111,13 +111,15 @@ func TestSignIn(t *testing.T) {
 
 func TestHosts(t *testing.T) {
 	client := sqliteRig(t).Client
-	listed := newHandler(t, client, dashboard.Config{Auth: dashboard.NoAuthentication(), AllowedHosts: []string{"Ops.Example.com", "::1", "127.0.0.1:80"}})
+	listed := newHandler(t, client, dashboard.Config{Auth: dashboard.NoAuthentication(), AllowedHosts: []string{"Ops.Example.com", "::1", "127.0.0.1:80", "127.1.0.0/16"}})
 	open := newHandler(t, client, dashboard.Config{Auth: dashboard.NoAuthentication()})
 	guarded := newHandler(t, client, dashboard.Config{Auth: everyone(dashboard.Viewer)})
 	for host, want := range map[string][3]int{
 		"ops.example.COM:8443":        {200, 403, 200},
 		"[::1]:8080":                  {200, 200, 200},
 		"127.0.0.1":                   {200, 200, 200},
+		"127.1.2.3:8080":              {200, 200, 200},
+		"127.2.0.1":                   {403, 200, 200},
 		"localhost:8080":              {403, 200, 200},
 		"ops.example.com.example.org": {403, 403, 200},
 	} {

@@ -15,10 +15,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,9 +36,11 @@ const (
 type Config struct {
 	// Auth decides who may look and who may act. It has no default: use [Tokens], [Authorize] or [NoAuthentication].
 	Auth Auth
-	// AllowedHosts, if set, are the only names or addresses that a request's Host may have, on any port, such
-	// as "ops.example.com" or "::1". By default any is allowed, except under [NoAuthentication].
+	// AllowedHosts, if set, are the only names, addresses or ranges that a request's Host may have, on any port,
+	// such as "ops.example.com", "::1" or "10.0.0.0/8". By default any is allowed, except under [NoAuthentication].
 	AllowedHosts []string
+	// Metrics, if set, is served at "metrics" to viewers and operators, behind the same checks as the pages.
+	Metrics http.Handler
 	// Title names the cluster on every page, such as "production". The sign-in page does not show it.
 	Title string
 	// Logger hears of every change that is made, and of the database's errors, whose text is not sent
@@ -51,6 +51,7 @@ type Config struct {
 type handler struct {
 	client  *scheduler.Client
 	config  Config
+	hosts   *hostList
 	origins http.CrossOriginProtection
 	public  http.ServeMux // what needs no role
 	private http.ServeMux
@@ -67,14 +68,14 @@ func New(client *scheduler.Client, config Config) (http.Handler, error) {
 	if err := config.Auth.check(); err != nil {
 		return nil, err
 	}
-	h := &handler{client: client, config: config}
-	h.config.Logger, h.config.AllowedHosts = cmp.Or(config.Logger, slog.Default()), nil
-	for _, host := range config.AllowedHosts {
-		name := hostName(host)
-		if name == "" || strings.ContainsAny(name, "/* ") {
-			return nil, invalid("allowed host", "%q is not a name or an address, such as ops.example.com", host)
-		}
-		h.config.AllowedHosts = append(h.config.AllowedHosts, name)
+	hosts, err := allowedHosts(config)
+	if err != nil {
+		return nil, err
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	h := &handler{client: client, config: config, hosts: hosts}
+	if config.Metrics != nil {
+		h.private.Handle("GET /metrics", config.Metrics)
 	}
 	h.routeAPI()
 	h.routePages()
@@ -112,7 +113,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // admit makes the checks that do not depend on who is asking.
 func (h *handler) admit(r *http.Request) error {
 	switch {
-	case !h.allowsHost(hostName(r.Host)):
+	case !h.hosts.allow(r.Host):
 		return fmt.Errorf("%w: %.100q is not one of the dashboard's allowed hosts", errForbidden, r.Host)
 	case h.origins.Check(r) != nil:
 		return fmt.Errorf("%w: a page of another origin may not change anything", errForbidden)
@@ -122,23 +123,6 @@ func (h *handler) admit(r *http.Request) error {
 		return bodyError(&http.MaxBytesError{Limit: maxBody})
 	}
 	return nil
-}
-
-func (h *handler) allowsHost(name string) bool {
-	if len(h.config.AllowedHosts) > 0 {
-		return slices.Contains(h.config.AllowedHosts, name)
-	}
-	_, notAddress := netip.ParseAddr(name)
-	return !h.config.Auth.open || name == "localhost" || notAddress == nil
-}
-
-// hostName drops a host's port, brackets and final dot.
-func hostName(host string) string {
-	host = strings.TrimSpace(host)
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.String()
-	}
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 }
 
 type roleKey struct{}

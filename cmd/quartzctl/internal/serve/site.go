@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,60 +64,24 @@ func (f *webFlags) listen() (*site, error) {
 		s.token = rand.Text()
 	}
 	host = cmp.Or(host, "127.0.0.1")
-	for _, name := range append([]string{"localhost", host}, f.hosts...) {
-		s.hosts = append(s.hosts, hostName(name))
-	}
+	s.hosts = append([]string{"localhost", "0.0.0.0/0", "::/0", host}, f.hosts...)
 	s.listener, err = net.Listen("tcp", net.JoinHostPort(host, port))
 	return s, err
 }
 
 func (s *site) route(client *scheduler.Client, logger *slog.Logger, metrics, health http.Handler) error {
-	pages, err := dashboard.New(client, dashboard.Config{Auth: dashboard.Tokens(s.token, s.readToken), Logger: logger})
+	pages, err := dashboard.New(client, dashboard.Config{Auth: dashboard.Tokens(s.token, s.readToken), AllowedHosts: s.hosts, Metrics: metrics, Logger: logger})
 	if err != nil {
-		return fmt.Errorf("QUARTZ_TOKEN or QUARTZ_READ_TOKEN: %w", err)
+		return fmt.Errorf("QUARTZ_TOKEN, QUARTZ_READ_TOKEN or --allow-host: %w", err)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", health)
-	mux.Handle("GET /metrics", s.checkHost(s.checkToken(metrics)))
-	mux.Handle("/", s.checkHost(pages))
+	mux.Handle("/", pages)
 	s.server = &http.Server{
 		Handler: mux, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	return nil
-}
-
-// checkHost keeps out a web page that points its own name at this server. No page can do that with an address.
-func (s *site) checkHost(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := hostName(r.Host)
-		if _, err := netip.ParseAddr(host); err != nil && !slices.Contains(s.hosts, host) {
-			http.Error(w, "this host name is not allowed; see --allow-host", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-func hostName(hostAndPort string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: strings.TrimSpace(hostAndPort)}).Hostname()), ".")
-}
-
-func (s *site) checkToken(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") || !isToken(given, s.token) && !isToken(given, s.readToken) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, `send "Authorization: Bearer TOKEN"`, http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-func isToken(given, token string) bool {
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(token))
-	return token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
 // announce writes to Stderr, so that the token stays out of the log.
