@@ -28,10 +28,13 @@ func (e *edits[T]) apply(definition *T) {
 	}
 }
 
-// setter returns what a flag does with its text.
+// setter returns what a flag does with its text. Empty text clears the field.
 func setter[T, F any](e *edits[T], parse func(string) (F, error), place func(*T) *F) func(string) error {
-	return func(text string) error {
-		value, err := parse(text)
+	return func(text string) (err error) {
+		var value F
+		if text != "" {
+			value, err = parse(text)
+		}
 		e.changes = append(e.changes, func(definition *T) { *place(definition) = value })
 		return err
 	}
@@ -51,9 +54,7 @@ func toggle[T any](e *edits[T], name, usage string, place func(*T) *bool) {
 func repeated[T any](e *edits[T], name, usage string, place func(*T) *[]string) {
 	var values []string
 	option(e, name, usage+"; repeat it for more", func(text string) ([]string, error) {
-		if text != "" {
-			values = append(values, text)
-		}
+		values = append(values, text)
 		return values, nil
 	}, place)
 }
@@ -73,9 +74,12 @@ func needsFlags(cmd *cobra.Command, args []string) error {
 
 func plain(text string) (string, error) { return text, nil }
 
-func parseInt32(text string) (int32, error) {
+func whole[N int | int32](text string) (N, error) {
 	n, err := strconv.ParseInt(text, 10, 32)
-	return int32(n), err
+	if err != nil {
+		return 0, errors.New("use a whole number within ±2147483647")
+	}
+	return N(n), nil
 }
 
 // parseArgs reads JSON, or @FILE. Empty text is no arguments.

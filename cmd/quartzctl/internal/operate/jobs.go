@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -115,14 +114,14 @@ func (a app) newJobFlags(cmd *cobra.Command) *edits[scheduler.Job] {
 	option(e, "overlap", "the `RULE` for a firing when the job is busy: wait, skip, replace or allow (default wait)",
 		cli.OneOf(scheduler.OverlapWait, scheduler.OverlapSkip, scheduler.OverlapReplace, scheduler.OverlapAllow),
 		func(j *J) *scheduler.Overlap { return &j.Options.Overlap })
-	option(e, "limit", "the job is busy with `N` firings at once (default 1)", strconv.Atoi, func(j *J) *int { return &j.Options.Limit })
+	option(e, "limit", "the job is busy with `N` firings at once (default 1)", whole[int], func(j *J) *int { return &j.Options.Limit })
 	duration("timeout", "cancel a run after `DURATION` (default never)", func(j *J) *time.Duration { return &j.Options.Timeout })
-	option(e, "max-attempts", "try a failing firing `N` times (default 4)", strconv.Atoi, func(j *J) *int { return &j.Options.MaxAttempts })
+	option(e, "max-attempts", "try a failing firing `N` times (default 4)", whole[int], func(j *J) *int { return &j.Options.MaxAttempts })
 	duration("backoff", "wait `DURATION` before the first retry, then double it (default 10s)", func(j *J) *time.Duration { return &j.Options.Backoff })
 	duration("max-backoff", "wait at most `DURATION` before a retry (default 1h)", func(j *J) *time.Duration { return &j.Options.MaxBackoff })
 	toggle(e, "at-most-once", "never start a firing twice, even if its node dies", func(j *J) *bool { return &j.Options.AtMostOnce })
 	duration("patience", "move a run once its node has been silent for `DURATION`", func(j *J) *time.Duration { return &j.Options.Patience })
-	option(e, "shards", "make each firing `N` runs", strconv.Atoi, func(j *J) *int { return &j.Options.Shards })
+	option(e, "shards", "make each firing `N` runs", whole[int], func(j *J) *int { return &j.Options.Shards })
 	toggle(e, "broadcast", "run each firing on every node", func(j *J) *bool { return &j.Options.Broadcast })
 	repeated(e, "label", "run only on nodes with this `LABEL`", func(j *J) *[]string { return &j.Options.Labels })
 	toggle(e, "sticky", "keep each trigger's firings, or each shard, on one node", func(j *J) *bool { return &j.Options.Sticky })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strconv"
 	"strings"
 	"time"
 
@@ -73,12 +72,12 @@ func (a app) newTriggerFlags(cmd *cobra.Command) *triggerFlags {
 	cli.Duration(flags, &f.every, "every", 0, "fire at a fixed rate of one per `DURATION`")
 	timeFlag(cmd, &f.at, ahead, "at", "fire once, at `TIME`")
 	f.addFlags(cmd)
-	flags.Var(cli.Value(&f.repeat, strconv.Atoi), "repeat", "fire at most `N` times after the first; -1 is no limit")
+	flags.Var(cli.Value(&f.repeat, parseRepeat), "repeat", "fire at most `N` times after the first; -1 is no limit")
 	timeFlag(cmd, &f.start, ahead, "start", "fire no slot before `TIME`")
 	endFlag(cmd, &f.end, ahead, "end", "fire no slot after `TIME`")
 	option(e, "calendar", "leave out the slots that the calendar with this `NAME` excludes", plain, func(t *T) *string { return &t.Calendar })
 	option(e, "jitter", "delay each firing by up to `DURATION`", trigger.ParseDuration, func(t *T) *time.Duration { return &t.Jitter })
-	option(e, "priority", "among triggers due together, the higher `N` goes first", parseInt32, func(t *T) *int32 { return &t.Priority })
+	option(e, "priority", "among triggers due together, the higher `N` goes first", whole[int32], func(t *T) *int32 { return &t.Priority })
 	option(e, "misfire", "the `POLICY` for missed slots, such as skip, fire-all or \"fire-last 3\" (default fire-once)",
 		misfire.Parse, func(t *T) *misfire.Policy { return &t.Misfire })
 	option(e, "misfire-threshold", "a slot later than `DURATION` is missed (default 1m)",
@@ -89,13 +88,18 @@ func (a app) newTriggerFlags(cmd *cobra.Command) *triggerFlags {
 	return f
 }
 
+func parseRepeat(text string) (int, error) { return whole[int](cmp.Or(text, "-1")) }
+
 // define changes what the flags name, and nothing else: a new schedule stays in the zone of the old.
 func (f *triggerFlags) define(t *scheduler.Trigger) error {
 	changed := f.cmd.Flags().Changed
 	if f.apply(t); changed("job") && !changed("kind") && t.Job != "" {
 		t.Kind = "" // it follows the job
 	}
-	zone := cmp.Or(f.zone, t.Schedule.Location().String())
+	zone := t.Schedule.Location().String()
+	if changed("zone") {
+		zone = cmp.Or(f.zone, "UTC")
+	}
 	switch {
 	case changed("schedule") || changed("cron"):
 		t.Schedule = f.read(f.schedule).AssumeIn(f.zone)
