@@ -53,10 +53,18 @@ func isTerminal[Stream any](stream Stream) bool {
 func (e *Env) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	// QUARTZ_DB is not the flag's default, which help would print, password and all.
-	flags.StringVar(&e.db, "db", "", "the database's `URL`: postgres://…, mysql://… or sqlite:PATH (default $QUARTZ_DB, or "+defaultDB+")")
+	flags.Var(Value(&e.db, notBlank), "db", "the database's `URL`: postgres://…, mysql://… or sqlite:PATH (default $QUARTZ_DB, or "+defaultDB+")")
 	flags.StringVar(&e.prefix, "prefix", schema.DefaultPrefix, "the `PREFIX` of the cluster's tables; for a prefix of keys see --group")
 	e.output = "text"
 	Choice(root, flags, &e.output, "output", "o", "the `FORMAT` of results", "text", "json")
+}
+
+// notBlank keeps an unset shell variable from selecting another database.
+func notBlank(text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("it is empty")
+	}
+	return text, nil
 }
 
 // JSON reports whether results are to be JSON Lines.
