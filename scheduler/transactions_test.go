@@ -99,7 +99,7 @@ func TestCompletingInTheHandlersTransaction(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			defer tx.rollback()
+			defer func() { _ = tx.rollback() }()
 			state := scheduler.StateOf[int](run).WithTx(tx.joined)
 			err = tx.exec("INSERT INTO effects VALUES (1)")
 			count, loadErr := state.Load(ctx)
