@@ -36,7 +36,7 @@ func TestRedact(t *testing.T) {
 		"postgres://app@db:5432/app":              "postgres://app@db:5432/app",
 		"sqlite:/data/quartz.db":                  "sqlite:/data/quartz.db",
 	} {
-		assert.Equal(t, want, Redact(text))
+		assert.Equal(t, want, redact(text))
 	}
 }
 

@@ -79,16 +79,16 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) i
 		if unknown := mistyped(cmd); unknown != nil {
 			err = unknown // what follows a mistyped command is beside the point
 		}
-		e.Notef("quartzctl: %s\nSee '%s --help'.", Redact(err.Error()), cmd.CommandPath())
+		e.Notef("quartzctl: %s\nSee '%s --help'.", redact(err.Error()), cmd.CommandPath())
 		return ExitUsage
 	case errors.Is(err, ErrReported):
 	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
 		e.Notef("quartzctl: interrupted")
 	case errors.Is(err, jobstore.ErrNotMigrated):
 		e.Notef("quartzctl: %s\nCheck --db or QUARTZ_DB. If that is right, create or upgrade the tables with: %s",
-			Redact(err.Error()), e.Command("migrate", "up"))
+			redact(err.Error()), e.Command("migrate", "up"))
 	default:
-		e.Notef("quartzctl: %s", Redact(err.Error()))
+		e.Notef("quartzctl: %s", redact(err.Error()))
 	}
 	return ExitFailure
 }
@@ -97,7 +97,7 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) i
 func (e *Env) Command(args ...string) string {
 	words := []string{"quartzctl"}
 	if e.db != "" {
-		words = append(words, "--db", Redact(e.db))
+		words = append(words, "--db", redact(e.db))
 	}
 	if e.prefix != "" && e.prefix != schema.DefaultPrefix {
 		words = append(words, "--prefix", e.prefix)

@@ -49,8 +49,8 @@ var passwords = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)(password=)(?:'[^']*'|[^&\s"]+)()`),
 }
 
-// Redact hides the passwords of any database URLs in text. It errs towards hiding too much.
-func Redact(text string) string {
+// redact hides the passwords of any database URLs in text. It errs towards hiding too much.
+func redact(text string) string {
 	for _, password := range passwords {
 		text = password.ReplaceAllString(text, "${1}xxxxx${2}")
 	}
