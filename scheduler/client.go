@@ -50,8 +50,8 @@ func NewClient(store jobstore.Store, config ClientConfig) (*Client, error) {
 	return c, nil
 }
 
-// verifiedStore checks the server and the schema before its first use. A caller's transaction goes without,
-// since the check would need a second connection, which the caller's pool may not have.
+// verifiedStore checks the server and the schema before its first use. In a caller's transaction the
+// store checks the schema by itself, since the caller's pool may have no second connection.
 type verifiedStore struct {
 	jobstore.Store
 	verified atomic.Bool

@@ -86,6 +86,22 @@ func TestATriggerExistsOnlyIfItsTransactionCommits(t *testing.T) {
 	})
 }
 
+func TestAFirstCallInATransactionChecksTheSchema(t *testing.T) {
+	eachDriver(t, func(t *testing.T, r *rig.Rig, begin beginner) {
+		ctx := t.Context()
+		client, err := scheduler.NewClient(r.Store(), scheduler.ClientConfig{})
+		require.NoError(t, err)
+		tx, err := begin(ctx)
+		require.NoError(t, err)
+		defer func() { _ = tx.rollback() }()
+		create := func() error { return client.WithTx(tx.joined).Triggers().Create(ctx, work.Trigger("t", "", yearly())) }
+		require.NoError(t, tx.exec("UPDATE quartz_compatibility SET oldest_version = 999"))
+		assert.ErrorIs(t, create(), jobstore.ErrSchemaTooNew)
+		require.NoError(t, tx.exec("UPDATE quartz_compatibility SET oldest_version = 1"))
+		assert.NoError(t, create(), "the refused call stored nothing")
+	})
+}
+
 func TestCompletingInTheHandlersTransaction(t *testing.T) {
 	eachDriver(t, func(t *testing.T, r *rig.Rig, begin beginner) {
 		db := r.DB.SQL(t)

@@ -71,7 +71,14 @@ func (s *Store) Verify(ctx context.Context) error {
 	if err := s.backend.Check(ctx); err != nil {
 		return s.explain(ctx, err)
 	}
-	migrations, err := s.Migrations(ctx)
+	return s.verifySchema(ctx, s.read)
+}
+
+// reader runs one statement that takes no locks.
+type reader func(ctx context.Context, query string, each func(dialect.Row)) error
+
+func (s *Store) verifySchema(ctx context.Context, read reader) error {
+	migrations, err := s.migrations(ctx, read)
 	if err != nil {
 		return err
 	}
@@ -82,17 +89,22 @@ func (s *Store) Verify(ctx context.Context) error {
 		}
 	}
 	var oldest int64
-	err = s.read(ctx, `SELECT coalesce(max(oldest_version), 0) FROM quartz_compatibility`, func(row dialect.Row) { oldest = row.Int() })
+	err = read(ctx, `SELECT coalesce(max(oldest_version), 0) FROM quartz_compatibility`, func(row dialect.Row) { oldest = row.Int() })
 	if known := migrations[len(migrations)-1].Version; err == nil && oldest > known {
 		return fmt.Errorf("%w: it needs a release that has migration %d, and this one stops at %d", jobstore.ErrSchemaTooNew, oldest, known)
 	}
+	s.verified.Store(err == nil)
 	return err
 }
 
 // Migrations implements [jobstore.Schema].
 func (s *Store) Migrations(ctx context.Context) ([]jobstore.Migration, error) {
+	return s.migrations(ctx, s.read)
+}
+
+func (s *Store) migrations(ctx context.Context, read reader) ([]jobstore.Migration, error) {
 	applied := map[int64]time.Time{}
-	err := s.read(ctx, `SELECT version_id, {tstamp_seconds} FROM quartz_migrations WHERE is_applied`, func(row dialect.Row) {
+	err := read(ctx, `SELECT version_id, {tstamp_seconds} FROM quartz_migrations WHERE is_applied`, func(row dialect.Row) {
 		version := row.Int()
 		applied[version] = time.Unix(row.Int(), 0).UTC()
 	})

@@ -46,6 +46,7 @@ type Store struct {
 	backend   dialect.Backend
 	hints     *hints
 	migrating dialect.Gate
+	verified  atomic.Bool // the schema has passed a check
 	closed    atomic.Bool
 	close     func() error
 }
@@ -167,7 +168,17 @@ func (j joined) Do(ctx context.Context, access jobstore.Access, fn func(context.
 	if other := j.caller.Database(); other != string(j.database) {
 		return fmt.Errorf("the transaction belongs to %s, but the store is on %s", other, j.database)
 	}
-	return j.explain(ctx, j.backend.DoIn(ctx, j.caller, access, j.work(ctx, access, fn)))
+	work := j.work(ctx, access, fn)
+	return j.explain(ctx, j.backend.DoIn(ctx, j.caller, access, func(session dialect.Session) error {
+		if err := work(session); err != nil || j.verified.Load() {
+			return err
+		}
+		// The caller's pool may have no second connection. The check comes last, so that it fixes no
+		// snapshot before the work has its locks; if it fails, the savepoint undoes the work.
+		return j.verifySchema(ctx, func(ctx context.Context, query string, each func(dialect.Row)) error {
+			return j.explain(ctx, session.Query(ctx, dialect.Query{SQL: query}, each))
+		})
+	}))
 }
 
 func (joined) Notify()      {}
