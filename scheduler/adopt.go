@@ -52,8 +52,7 @@ type AdoptedTrigger struct {
 
 // Adopted says what became of one part of an [Adoption], or of an earlier one.
 type Adopted struct {
-	// Subject is "job", "trigger", "calendar" or "group".
-	Subject string       `json:"subject"`
+	Subject Subject      `json:"subject"`
 	Key     string       `json:"key"`
 	Outcome AdoptOutcome `json:"outcome"`
 	Reason  string       `json:"reason,omitzero"`
@@ -94,7 +93,7 @@ func (c *Client) Adopt(ctx context.Context, a Adoption) ([]Adopted, error) {
 			err = invalid("key", "it is given twice")
 		}
 		if seen[[2]string{subject, key}] = true; err != nil {
-			outcomes = append(outcomes, Adopted{subject, key, AdoptRefused, err.Error()})
+			outcomes = append(outcomes, Adopted{Subject(subject), key, AdoptRefused, err.Error()})
 			plan.Refused = append(plan.Refused, model.Key(subject, key))
 		}
 		return err == nil
@@ -128,7 +127,7 @@ func (c *Client) Adopt(ctx context.Context, a Adoption) ([]Adopted, error) {
 		return nil, err
 	}
 	return append(outcomes, engine.Map(done, func(o *catalog.Outcome) Adopted {
-		return Adopted{o.Subject, o.Key, AdoptOutcome(o.Outcome), o.Reason}
+		return Adopted{Subject(o.Subject), o.Key, AdoptOutcome(o.Outcome), o.Reason}
 	})...), nil
 }
 

@@ -32,7 +32,7 @@ func (a *adoption) addFlags(cmd *cobra.Command) {
 	flags.Lookup("kind").DefValue = ""
 	flags.StringVar(&a.options.Zone, "zone", "", "the default `ZONE` of Quartz's JVM, for what has none of its own")
 	flags.StringVar(&a.options.KeyPrefix, "key-prefix", "", "`TEXT` to put before every key and calendar name")
-	flags.DurationVar(&a.options.MisfireThreshold, "misfire-threshold", time.Minute, "the `DURATION` of Quartz's org.quartz.jobStore.misfireThreshold")
+	cli.Duration(flags, &a.options.MisfireThreshold, "misfire-threshold", time.Minute, "the `DURATION` of Quartz's org.quartz.jobStore.misfireThreshold")
 	flags.StringVar(&a.source, "source", "", "the `NAME` by which a repeat knows what this import brought (default: made from where it reads)")
 	flags.BoolVar(&a.dryRun, "dry-run", false, "report what would happen, and change nothing")
 	flags.BoolVar(&a.options.CutOver, "cut-over", false, "import again and resume the triggers, once Quartz has stopped")

@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -33,7 +32,7 @@ var listedOutcomes = []scheduler.AdoptOutcome{scheduler.AdoptLeft, scheduler.Ado
 var findingColumns = cli.Columns[scheduler.Adopted]{
 	Headers: []string{"OUTCOME", "WHAT", "KEY", "REASON"},
 	Row: func(f scheduler.Adopted) []cli.Cell {
-		cells := cli.Cells(string(f.Outcome), f.Subject, f.Key, f.Reason)
+		cells := cli.Cells(string(f.Outcome), string(f.Subject), f.Key, f.Reason)
 		if f.Outcome == scheduler.AdoptRefused {
 			cells[0].Style = cli.Bad
 		}
@@ -74,7 +73,7 @@ func report(env *cli.Env, plan *quartz.Plan, outcomes []scheduler.Adopted) error
 	}
 	findings = slices.DeleteFunc(findings, func(f scheduler.Adopted) bool { return !slices.Contains(listedOutcomes, f.Outcome) })
 	slices.SortStableFunc(findings, func(a, b scheduler.Adopted) int {
-		return cmp.Or(slices.Index(listedOutcomes, a.Outcome)-slices.Index(listedOutcomes, b.Outcome), strings.Compare(a.Subject, b.Subject))
+		return cmp.Or(slices.Index(listedOutcomes, a.Outcome)-slices.Index(listedOutcomes, b.Outcome), cmp.Compare(a.Subject, b.Subject))
 	})
 	listing := cli.NewListing(env, findingColumns)
 	for _, f := range findings {

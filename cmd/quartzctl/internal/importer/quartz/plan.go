@@ -53,12 +53,12 @@ func (d *Definitions) Plan(options Options) Plan {
 	return p.Plan
 }
 
-func (p *planner) note(subject, key, format string, args ...any) {
+func (p *planner) note(subject scheduler.Subject, key, format string, args ...any) {
 	p.Findings = append(p.Findings, scheduler.Adopted{Subject: subject, Key: key, Outcome: Note, Reason: fmt.Sprintf(format, args...)})
 }
 
 // refused reports whether there is an error, and notes it.
-func (p *planner) refused(subject, key string, err error) bool {
+func (p *planner) refused(subject scheduler.Subject, key string, err error) bool {
 	if err != nil {
 		p.Findings = append(p.Findings, scheduler.Adopted{Subject: subject, Key: key, Outcome: scheduler.AdoptRefused, Reason: err.Error()})
 	}

@@ -61,7 +61,7 @@ func ReadXML(file io.Reader, exclusive []string, options Options) (*Definitions,
 	return x.Definitions, nil
 }
 
-func (x *xmlReader) note(subject, key, reason string) {
+func (x *xmlReader) note(subject scheduler.Subject, key, reason string) {
 	x.findings = append(x.findings, scheduler.Adopted{Subject: subject, Key: key, Outcome: Note, Reason: reason})
 }
 
