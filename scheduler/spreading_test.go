@@ -19,7 +19,8 @@ func TestLongJobsSpreadEvenly(t *testing.T) {
 		g := newGate()
 		config := handling(g.handle)
 		// A node waits two polls for its peers to take their shares, and a loaded machine needs them long.
-		config.Workers, config.Timing = 1000, scheduler.Timing{Poll: time.Second, Lease: 20 * time.Second}
+		// It still looks for work at each check-in.
+		config.Workers, config.Timing = 1000, scheduler.Timing{Poll: rig.Patience, Lease: 20 * time.Second}
 		schedule := func(prefix string, n int) map[string]int {
 			var triggers []scheduler.Trigger
 			for i := range n {
