@@ -21,7 +21,8 @@ const (
 type Table[K comparable, R any] interface {
 	// Get returns the rows that exist, once each, in no set order.
 	Get(ctx context.Context, keys []K, lock Lock) ([]R, error)
-	// Insert fails with [ErrExists] if a key is taken.
+	// Insert fails with [ErrExists] if a key is taken. It may travel with a later statement or the commit,
+	// and then it is that which fails.
 	Insert(ctx context.Context, rows []R) error
 	// Put inserts rows, or overwrites them in place.
 	Put(ctx context.Context, rows []R) error
@@ -106,12 +107,13 @@ type Triggers interface {
 // TriggerFilter selects triggers.
 type TriggerFilter struct {
 	Page
-	Kind      string
+	Kind      string   // indexed
 	Jobs      []string // indexed
 	JobPrefix string   // indexed
 	Calendar  string   // indexed
 	// QueueFrom and QueueTo bound the queue, inclusively, unless both are zero.
 	QueueFrom, QueueTo Queue
+	Queues             []Queue
 	DueBy              Instant
 	NotesContain       string
 }
@@ -121,12 +123,22 @@ type Runs interface {
 	Queued[int64, Run]
 	// Seated returns the runs whose Seat is one of the lanes, none of which is zero.
 	Seated(ctx context.Context, lanes []Queue) ([]Seat, error)
+	// Admit is Seated, a look at the [Pauses] and then [Tx.Token], in as few round trips as the database
+	// allows. The token is therefore greater than that of every run that has left the lanes.
+	Admit(ctx context.Context, lanes []Queue) (Admission, error)
 	// Owned returns every run in a queue.
 	Owned(ctx context.Context, queue Queue) ([]Seat, error)
 	// Remove deletes the runs that still have the given tokens, and says how many did.
 	Remove(ctx context.Context, claims []Claim) (int, error)
 	// List returns runs by slot and id, ascending.
 	List(ctx context.Context, filter RunFilter) ([]Run, error)
+}
+
+// Admission is what a claim needs to know once it holds its locks.
+type Admission struct {
+	Seats    []Seat
+	AnyPause bool
+	Token    int64
 }
 
 // Subject filters runs, history and misfires by what they belong to. Empty fields do not filter.
@@ -160,7 +172,7 @@ type History interface {
 	// Firing returns the attempts of one firing, oldest first.
 	Firing(ctx context.Context, slot Instant, id int64) ([]Ended, error)
 	// List returns attempts by end time, id and token. The cost of a page does not grow with the table
-	// when the filter has only a job, a trigger, shelves or end times.
+	// when the filter has only a job, a trigger, a prefix, shelves or end times.
 	List(ctx context.Context, filter HistoryFilter) ([]Ended, error)
 	// Nth returns the end time of the nth newest attempt on a shelf, from 1, or zero if it has fewer.
 	Nth(ctx context.Context, shelf Shelf, n int) (Instant, error)

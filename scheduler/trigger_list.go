@@ -12,8 +12,7 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// TriggerFilter selects triggers. Zero fields do not filter. All but Kind use an index; with only that, a
-// page costs more the rarer its matches are.
+// TriggerFilter selects triggers. Zero fields do not filter, and each of the others has an index.
 type TriggerFilter struct {
 	Prefix   string
 	Job      string

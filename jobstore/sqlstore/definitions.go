@@ -43,6 +43,7 @@ type triggers struct {
 func (t triggers) List(ctx context.Context, filter jobstore.TriggerFilter) ([]jobstore.Trigger, error) {
 	params := withPage(dialect.Params{
 		"kind": given(filter.Kind), "calendar": given(filter.Calendar), "due_by": given(filter.DueBy), "note": given(filter.NotesContain),
+		"queues": givenList(dialect.Ints(filter.Queues)),
 	}, filter.Page)
 	withPrefix(params, "job_prefix", filter.JobPrefix)
 	if filter.QueueFrom != 0 || filter.QueueTo != 0 {
@@ -64,6 +65,7 @@ func (t triggers) List(ctx context.Context, filter jobstore.TriggerFilter) ([]jo
 			[AND job_key >= @job_prefix AND job_key < @past_job_prefix AND job_key <> '']
 			[AND calendar = @calendar AND calendar <> '']
 			[AND queue BETWEEN @queue_from AND @queue_to]
+			[AND queue {in @queues}]
 			[AND due <= @due_by]
 			[AND {instr}(notes, @note) > 0]
 		ORDER BY trigger_key [LIMIT @limit]`,
@@ -74,6 +76,8 @@ func (t triggers) List(ctx context.Context, filter jobstore.TriggerFilter) ([]jo
 		query.Index = "job"
 	case filter.Calendar != "":
 		query.Index = "calendar"
+	case filter.Kind != "" && params["queue_from"] == nil:
+		query.Index = "kind"
 	}
 	return t.list(ctx, t.tx, query)
 }

@@ -30,7 +30,7 @@ func byEnd(a, b jobstore.Ended) int {
 
 func (h history) List(ctx context.Context, filter jobstore.HistoryFilter) ([]jobstore.Ended, error) {
 	query := dialect.Query{SQL: `
-		SELECT {columns} FROM quartz_history {index}
+		SELECT {columns} FROM [@common quartz_history {index}] [@rare ` + underPrefix("history") + `]
 		WHERE true
 			[AND shelf = @shelf]
 			[@oldest AND ended >= @at AND (ended, id, token) > (@at, @id, @token)]
@@ -51,9 +51,12 @@ func (h history) List(ctx context.Context, filter jobstore.HistoryFilter) ([]job
 			"from": given(filter.From), "to": given(filter.To), "slot_from": given(filter.SlotFrom), "slot_to": given(filter.SlotTo),
 		}, filter.Subject, filter.After, filter.Limit),
 	}
+	if err := h.tx.weighPrefix(ctx, "history", filter.Subject, query.Params); err != nil {
+		return nil, err
+	}
 	shelves := ordered(filter.Shelves)
 	if len(shelves) == 0 {
-		if query.Index != "shelf" {
+		if query.Index != "shelf" || query.Params["rare"] == true {
 			return historyLayout.list(ctx, h.tx, query)
 		}
 		shelves = []jobstore.Shelf{jobstore.Routine, jobstore.Trouble}
@@ -126,8 +129,8 @@ func (h history) Prune(ctx context.Context, shelf jobstore.Shelf, after, through
 type misfires struct{ table[int64, jobstore.Misfire] }
 
 func (m misfires) List(ctx context.Context, filter jobstore.MisfireFilter) ([]jobstore.Misfire, error) {
-	return m.list(ctx, m.tx, dialect.Query{SQL: `
-		SELECT {columns} FROM quartz_misfires {index}
+	query := dialect.Query{SQL: `
+		SELECT {columns} FROM [@common quartz_misfires {index}] [@rare ` + underPrefix("misfires") + `]
 		WHERE true
 			[AND recorded <= @at AND (recorded, id) < (@at, @id)]
 			[AND kind = @kind]
@@ -142,5 +145,9 @@ func (m misfires) List(ctx context.Context, filter jobstore.MisfireFilter) ([]jo
 		Params: withSubject(dialect.Params{
 			"reason": given(filter.Reason), "from": given(filter.From), "to": given(filter.To), "covering": given(filter.Covering),
 		}, filter.Subject, filter.After, filter.Limit),
-	})
+	}
+	if err := m.tx.weighPrefix(ctx, "misfires", filter.Subject, query.Params); err != nil {
+		return nil, err
+	}
+	return m.list(ctx, m.tx, query)
 }

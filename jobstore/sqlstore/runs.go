@@ -9,20 +9,35 @@ import (
 
 type runs struct{ queued[int64, jobstore.Run] }
 
-// Insert may travel with the commit, so that it can be Do that reports a taken id.
-func (r runs) Insert(ctx context.Context, records []jobstore.Run) error {
-	return r.insert(ctx, r.tx, records, dialect.Fail)
-}
-
 func (r runs) Seated(ctx context.Context, lanes []jobstore.Queue) ([]jobstore.Seat, error) {
 	if len(lanes) == 0 {
 		return nil, nil
 	}
-	return collect(ctx, r.tx, dialect.Query{SQL: `
+	return collect(ctx, r.tx, seated(lanes), scanSeat)
+}
+
+func seated(lanes []jobstore.Queue) dialect.Query {
+	return dialect.Query{SQL: `
 		SELECT id, token, seat, due, cancel_reason FROM quartz_runs {index runs_seat}
 		WHERE seat {in @lanes} AND seat <> 0`,
 		Params: dialect.Params{"lanes": dialect.Ints(lanes)},
-	}, scanSeat)
+	}
+}
+
+func (r runs) Admit(ctx context.Context, lanes []jobstore.Queue) (a jobstore.Admission, err error) {
+	if len(lanes) > 0 {
+		seats := seated(lanes)
+		seats.MayWait = true
+		if err := r.tx.query(ctx, seats, func(row dialect.Row) { a.Seats = append(a.Seats, scanSeat(row)) }); err != nil {
+			return a, err
+		}
+	}
+	pauses := dialect.Query{SQL: `SELECT 1 FROM quartz_pauses ORDER BY entry_key LIMIT 1`, MayWait: true}
+	if err := r.tx.query(ctx, pauses, func(dialect.Row) { a.AnyPause = true }); err != nil {
+		return a, err
+	}
+	a.Token, err = r.tx.Token(ctx)
+	return a, err
 }
 
 func (r runs) Owned(ctx context.Context, queue jobstore.Queue) ([]jobstore.Seat, error) {

@@ -53,10 +53,7 @@ func (t table[K, R]) Get(ctx context.Context, keys []K, lock jobstore.Lock) ([]R
 }
 
 func (t table[K, R]) Insert(ctx context.Context, records []R) error {
-	if err := t.insert(ctx, t.tx, records, dialect.Fail); err != nil || len(records) == 0 {
-		return err
-	}
-	return t.tx.run(ctx, func(session dialect.Session) error { return session.Flush(ctx) })
+	return t.insert(ctx, t.tx, records, dialect.Fail)
 }
 
 func (t table[K, R]) Put(ctx context.Context, records []R) error {

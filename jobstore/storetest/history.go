@@ -9,6 +9,7 @@ import (
 var historyTests = []test{
 	{"Firing", testFiring},
 	{"ListHistory", testListHistory},
+	{"ListHistoryByPrefix", testListHistoryByPrefix},
 	{"Prune", testPrune},
 }
 
@@ -63,6 +64,28 @@ func testListHistory(s *suite) {
 		for n, want := range []jobstore.Instant{30, 20, 10, 0} {
 			assert.Equal(s, want, got(tx.History().Nth(s.ctx, jobstore.Routine, n+1)).in(s))
 		}
+	})
+}
+
+// A store may find the rows of a rare prefix in another way than those of a common one.
+func testListHistoryByPrefix(s *suite) {
+	attempts := []jobstore.Ended{
+		{Token: 1, Ended: 1, Job: "rare/j", Trigger: "rare/t"},
+		{Token: 2, Ended: 2, Job: "rare/j", Trigger: "common/t", Shelf: jobstore.Trouble},
+		{Token: 3, Ended: 3, Job: "z", Trigger: "rare/t"},
+	}
+	for token := int64(4); token <= 1500; token++ {
+		attempts = append(attempts, jobstore.Ended{Token: token, Ended: jobstore.Instant(token), Trigger: "common/t"})
+	}
+	s.append(attempts...)
+	type filter = jobstore.HistoryFilter
+	rare, common := jobstore.Subject{Prefix: "rare/"}, jobstore.Subject{Prefix: "common/"}
+	testListings(s, func(tx jobstore.Tx, f filter) ([]jobstore.Ended, error) { return tx.History().List(s.ctx, f) }, endedToken, []listing[filter]{
+		{"3 2 1", filter{Subject: rare}},
+		{"2", filter{Subject: rare, After: jobstore.Position{At: 3, Token: 3}, Limit: 1}},
+		{"2", filter{Subject: rare, Shelves: []jobstore.Shelf{jobstore.Trouble}}},
+		{"1500 1499", filter{Subject: common, Limit: 2}},
+		{"2 4", filter{Subject: common, OldestFirst: true, Limit: 2}},
 	})
 }
 

@@ -73,6 +73,7 @@ func testListTriggers(s *suite) {
 		{"b/1", filter{Calendar: "c", JobPrefix: "j/"}},
 		{"a/1 b/1", filter{QueueFrom: -2}},
 		{"a/2 b/2", filter{QueueFrom: 3, QueueTo: 4}},
+		{"b/1 b/2", filter{Queues: []jobstore.Queue{4, -2, 5}}},
 		{"a/2 b/1", filter{DueBy: 20}},
 		{"a/2", filter{NotesContain: "paused"}},
 	})

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -118,10 +119,8 @@ func testShare(s *suite) {
 func testWaitSeesCommit(s *suite) {
 	s.insert(named("a")...)
 	commit := s.hold("", func(tx jobstore.Tx) error {
-		if err := tx.Triggers().Put(s.ctx, []jobstore.Trigger{waiting("a", 1, 99)}); err != nil {
-			return err
-		}
-		return tx.Triggers().Insert(s.ctx, named("b"))
+		return errors.Join(s.locking(jobstore.Wait, "a")(tx),
+			tx.Triggers().Put(s.ctx, []jobstore.Trigger{waiting("a", 1, 99)}), tx.Triggers().Insert(s.ctx, named("b")))
 	})
 	time.AfterFunc(50*time.Millisecond, func() { _ = commit() })
 	s.write(func(tx jobstore.Tx) {

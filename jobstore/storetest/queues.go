@@ -177,6 +177,12 @@ func testSeatsAndClaims(s *suite) {
 		})))
 		assert.ElementsMatch(s, []jobstore.Seat{seats[0], seats[1], seats[3]}, got(runs.Seated(s.ctx, []jobstore.Queue{7, -8, 6})).in(s))
 		assert.Empty(s, got(runs.Seated(s.ctx, nil)).in(s))
+		admission := got(runs.Admit(s.ctx, []jobstore.Queue{-8, 6})).in(s)
+		assert.Equal(s, jobstore.Admission{Seats: seats[1:2], Token: admission.Token}, admission)
+		s.ok(tx.Entries(jobstore.Pauses).Ensure(s.ctx, []string{"p"}))
+		later := got(runs.Admit(s.ctx, nil)).in(s)
+		assert.Equal(s, jobstore.Admission{AnyPause: true, Token: later.Token}, later)
+		assert.Greater(s, later.Token, admission.Token)
 		assert.ElementsMatch(s, seats[:3], got(runs.Owned(s.ctx, 0)).in(s))
 
 		assert.Zero(s, got(runs.Remove(s.ctx, nil)).in(s))

@@ -79,7 +79,8 @@ func testRollback(s *suite) {
 	assert.ErrorIs(s, writeThen(s.ctx, func(jobstore.Tx) error { return errAbort }), errAbort)
 	assert.Panics(s, func() { _ = writeThen(s.ctx, func(jobstore.Tx) error { panic(errAbort) }) })
 	assert.ErrorIs(s, writeThen(s.ctx, func(tx jobstore.Tx) error {
-		assert.ErrorIs(s, tx.Triggers().Insert(s.ctx, named("taken")), jobstore.ErrExists)
+		_ = tx.Triggers().Insert(s.ctx, named("taken"))
+		assert.ErrorIs(s, got(tx.Triggers().List(s.ctx, jobstore.TriggerFilter{})).err, jobstore.ErrExists)
 		return nil
 	}), jobstore.ErrExists)
 

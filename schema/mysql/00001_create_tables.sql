@@ -39,6 +39,7 @@ CREATE TABLE IF NOT EXISTS quartz_triggers (
     args        MEDIUMBLOB NOT NULL,
     PRIMARY KEY (trigger_key),
     INDEX quartz_triggers_queue (queue, due, sort_rank),
+    INDEX quartz_triggers_kind (kind, trigger_key),
     INDEX quartz_triggers_job (job_key, trigger_key),
     INDEX quartz_triggers_calendar (calendar, trigger_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

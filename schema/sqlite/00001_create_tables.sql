@@ -38,6 +38,7 @@ CREATE TABLE quartz_triggers (
     PRIMARY KEY (trigger_key)
 );
 CREATE INDEX quartz_triggers_queue ON quartz_triggers (queue, due, sort_rank);
+CREATE INDEX quartz_triggers_kind ON quartz_triggers (kind, trigger_key);
 CREATE INDEX quartz_triggers_job ON quartz_triggers (job_key, trigger_key) WHERE job_key <> '';
 CREATE INDEX quartz_triggers_calendar ON quartz_triggers (calendar, trigger_key) WHERE calendar <> '';
 

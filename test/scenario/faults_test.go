@@ -36,7 +36,7 @@ func (s step) follows(name string) bool { return slices.Contains(s.before, name)
 
 // claims reports whether the step's transaction has taken work.
 func (s step) claims() bool {
-	return s.follows("Token") && (s.follows("Triggers.Take") || s.follows("Runs.Take"))
+	return s.follows("Runs.Admit") && (s.follows("Triggers.Take") || s.follows("Runs.Take"))
 }
 
 // A fault sees each step, and may block it or fail it.
@@ -224,6 +224,10 @@ type runs struct {
 	queued[int64, jobstore.Run]
 	realRuns
 	tx *faultyTx
+}
+
+func (r runs) Admit(ctx context.Context, lanes []jobstore.Queue) (jobstore.Admission, error) {
+	return query(ctx, r.tx, "Runs.Admit", 1, func() (jobstore.Admission, error) { return r.Runs.Admit(ctx, lanes) })
 }
 
 func (r runs) Seated(ctx context.Context, lanes []jobstore.Queue) ([]jobstore.Seat, error) {

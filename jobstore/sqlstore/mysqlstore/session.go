@@ -56,8 +56,6 @@ func (s *session) Query(ctx context.Context, query dialect.Query, each func(dial
 	return stdsql.Query(ctx, s.conn, s.writer().Query(query).Statement(), each)
 }
 
-func (*session) Flush(context.Context) error { return nil }
-
 func readClock(clock *jobstore.Clock) func(dialect.Row) {
 	return func(row dialect.Row) { *clock = jobstore.Clock{Now: jobstore.Instant(row.Int()), Received: time.Now()} }
 }

@@ -63,7 +63,7 @@ func (b *backend) DoIn(ctx context.Context, tx jobstore.CallerTx, access jobstor
 		if err := fn(s); err != nil {
 			return err
 		}
-		return s.Flush(ctx)
+		return s.flush(ctx)
 	})
 }
 

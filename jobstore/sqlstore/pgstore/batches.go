@@ -1,7 +1,6 @@
 package pgstore
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func (s *session) Delete(ctx context.Context, table *dialect.Table, keys dialect
 func (s *session) DeleteMatching(ctx context.Context, table *dialect.Table, rows dialect.Batch) (deleted int64, err error) {
 	delete(s.places, table)
 	w := s.writer().SQL("DELETE FROM ", table.Name, " AS stored ")
-	if slices.ContainsFunc(rows[1:], varies) {
+	if slices.ContainsFunc(rows[1:], dialect.Vector.Varies) {
 		s.joinRows(w.SQL("USING "), table.Key(), rows[0], rows)
 		w.SQL(dialect.Each(rows.Names()[1:], " AND stored.% = batch.%", ""))
 	} else {
@@ -89,17 +88,11 @@ func (s *session) joinRows(w *dialect.Writer, column string, keys any, rows dial
 func selectRows(w *dialect.Writer, keys any, rows dialect.Batch) *dialect.Writer {
 	w.SQL("SELECT unnest(").Bind(keys).SQL(")")
 	for _, column := range rows[1:] {
-		if varies(column) {
+		if column.Varies() {
 			w.SQL(", unnest(").Bind(column).SQL(")")
 		} else {
 			w.SQL(", ").Bind(column.Arg(0))
 		}
 	}
 	return w
-}
-
-func varies(v dialect.Vector) bool {
-	return slices.ContainsFunc(v.Ints, func(value int64) bool { return value != v.Ints[0] }) ||
-		slices.ContainsFunc(v.Texts, func(value string) bool { return value != v.Texts[0] }) ||
-		slices.ContainsFunc(v.Blobs, func(value []byte) bool { return !bytes.Equal(value, v.Blobs[0]) })
 }

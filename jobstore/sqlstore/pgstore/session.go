@@ -96,7 +96,7 @@ func (s *session) run(ctx context.Context, r request) error {
 		s.pending = append(s.pending, request{Statement: dialect.Statement{SQL: "SELECT " + steering}})
 	}
 	s.pending = append(s.pending, r)
-	return s.Flush(ctx)
+	return s.flush(ctx)
 }
 
 // send may put a statement off. A large one goes at once, which bounds the memory held.
@@ -112,12 +112,12 @@ func (s *session) send(ctx context.Context, w *dialect.Writer) error {
 		size += waiting.size()
 	}
 	if size >= maxBatchBytes/2 {
-		return s.Flush(ctx)
+		return s.flush(ctx)
 	}
 	return nil
 }
 
-func (s *session) Flush(ctx context.Context) error {
+func (s *session) flush(ctx context.Context) error {
 	if len(s.pending) == 0 {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (s *session) Clock(ctx context.Context) (clock jobstore.Clock, err error) {
 		return clock, err
 	}
 	if s.began.Now == 0 {
-		err = s.Flush(ctx)
+		err = s.flush(ctx)
 	}
 	return s.began, err
 }
@@ -148,5 +148,10 @@ func (s *session) RaiseTokens(ctx context.Context, floor int64) error {
 
 func (s *session) Query(ctx context.Context, query dialect.Query, each func(dialect.Row)) error {
 	query, each = s.places.watch(query, each)
-	return s.run(ctx, request{Statement: syntax.Render(s.Prefix, query), each: each, planAfresh: query.Filters()})
+	r := request{Statement: syntax.Render(s.Prefix, query), each: each, planAfresh: query.Filters()}
+	if query.MayWait && s.writing {
+		s.pending = append(s.pending, r)
+		return nil
+	}
+	return s.run(ctx, r)
 }

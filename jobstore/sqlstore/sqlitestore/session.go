@@ -75,8 +75,6 @@ func (s *session) Query(ctx context.Context, query dialect.Query, each func(dial
 	})
 }
 
-func (*session) Flush(context.Context) error { return nil }
-
 func (s *session) Get(ctx context.Context, table *dialect.Table, keys dialect.Vector, _ jobstore.Lock, each func(dialect.Row)) error {
 	return s.Query(ctx, dialect.Query{
 		SQL: `SELECT {columns} FROM {table} WHERE {key} {in @keys}`, Table: table, Params: dialect.Params{"keys": keys},

@@ -38,6 +38,7 @@ type Source struct {
 // Request says how much a node can take.
 type Request struct {
 	Sources []Source
+	Now     jobstore.Instant // the database's time as the node reckons it, which decides only what is locked
 	Workers int
 	Room    map[string]int // the free workers of kinds that have a limit
 	Uptime  time.Duration
@@ -62,13 +63,18 @@ type Visit struct {
 // Acquire locks what is due within the window, and claims what may start.
 func (a *Acquirer) Acquire(ctx context.Context, request Request) (Haul, error) {
 	var alone suspect
-	haul, err := Apply(ctx, a.Engine, func(ctx context.Context, d *Desk) (Haul, error) {
-		b := batch{Acquirer: a, Desk: d, request: request, horizon: d.Now.Add(a.Window), taken: map[string]int{}}
+	var haul Haul
+	err := a.writeUntimed(ctx, func(ctx context.Context, d *Desk) error {
+		b := batch{Acquirer: a, Desk: d, request: request, horizon: request.Now.Add(a.Window), taken: map[string]int{}}
 		visited, runs, triggers, err := b.take(ctx)
-		if alone = suspectOf(runs, triggers); err == nil && len(runs)+len(triggers) > 0 {
+		if alone = suspectOf(runs, triggers); err == nil {
+			err = d.readClock(ctx)
+		}
+		if b.horizon = d.Now.Add(a.Window); err == nil && len(runs)+len(triggers) > 0 {
 			err = b.claim(ctx, runs, triggers)
 		}
-		return Haul{d.clock, b.tasks, len(runs) + len(triggers), visited}, err
+		haul = Haul{d.clock, b.tasks, len(runs) + len(triggers), visited}
+		return err
 	})
 	a.blame(ctx, alone, err)
 	return haul, err
@@ -90,6 +96,7 @@ type batch struct {
 	replaced     []int64
 	owned        jobstore.Queue
 	tasks        []Task
+	fired        model.Run // the latest of a trigger, kept here to spare each an allocation
 }
 
 func (b *batch) take(ctx context.Context) (visited []Visit, runs []jobstore.Run, triggers []jobstore.Trigger, err error) {
@@ -144,14 +151,11 @@ func (b *batch) claim(ctx context.Context, runRows []jobstore.Run, triggerRows [
 	if err := b.lockDefaultLanes(ctx, runs); err != nil {
 		return err
 	}
+	if err := b.countSeats(ctx, runs, triggerRows); err != nil {
+		return err
+	}
 	triggers, err := b.readyTriggers(ctx, triggerRows)
 	if err != nil {
-		return err
-	}
-	if err := b.countSeats(ctx, runs, triggers); err != nil {
-		return err
-	}
-	if _, err := b.fencingToken(ctx); err != nil {
 		return err
 	}
 	b.tasks = make([]Task, 0, len(runs)+len(triggers))
@@ -161,7 +165,9 @@ func (b *batch) claim(ctx context.Context, runRows []jobstore.Run, triggerRows [
 			return err
 		}
 	}
-	if len(triggers) > 0 && !triggers[0].Timeline.Schedule.IsOneOff() {
+	if len(triggers) > 0 && triggers[0].Timeline.Schedule.IsOneOff() {
+		b.spentTriggers, b.report.Finished = slices.Grow(b.spentTriggers, len(triggers)), slices.Grow(b.report.Finished, len(triggers))
+	} else {
 		b.movedTriggers = slices.Grow(b.movedTriggers, len(triggers))
 	}
 	for _, t := range triggers {

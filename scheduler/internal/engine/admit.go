@@ -26,22 +26,24 @@ func (b *batch) laneOf(run *model.Run) jobstore.Queue {
 	return b.options(run.Kind, run.Job).Lane(run.Job, run.Trigger)
 }
 
-// countSeats reads who sits in the lanes that the batch wants to enter.
-func (b *batch) countSeats(ctx context.Context, runs []model.Run, triggers []*model.Trigger) error {
+// countSeats reads who sits in the lanes that the batch wants to enter, and draws its token.
+func (b *batch) countSeats(ctx context.Context, runs []model.Run, triggers []jobstore.Trigger) error {
 	lanes := make([]jobstore.Queue, 0, len(runs)+len(triggers))
 	for i := range runs {
 		lanes = append(lanes, b.laneOf(&runs[i]))
 	}
-	for _, t := range triggers {
+	for i := range triggers {
+		t := &triggers[i]
 		options := b.options(t.Kind, t.Job)
 		if lanes = append(lanes, options.Lane(t.Job, t.Key)); t.Job != "" && options.Seats() == 1 {
 			lanes = append(lanes, model.TriggerLane(t.Key))
 		}
 	}
 	slices.Sort(lanes)
-	seats, err := b.Runs().Seated(ctx, slices.DeleteFunc(slices.Compact(lanes), func(lane jobstore.Queue) bool { return lane == 0 }))
+	admission, err := b.Runs().Admit(ctx, slices.DeleteFunc(slices.Compact(lanes), func(lane jobstore.Queue) bool { return lane == 0 }))
+	b.token, b.havePauses = admission.Token, !admission.AnyPause
 	b.seats = map[jobstore.Queue][]jobstore.Seat{}
-	for _, seat := range seats {
+	for _, seat := range admission.Seats {
 		b.seats[seat.Seat] = append(b.seats[seat.Seat], seat)
 	}
 	return err
@@ -93,12 +95,12 @@ func (b *batch) admitTrigger(ctx context.Context, t *model.Trigger) error {
 		row, notes := t.Fire(b.Job(t.Job))
 		place := len(b.newRuns)
 		b.newRuns = append(b.newRuns, row)
-		run := model.Run{Run: &b.newRuns[place], State: notes}
+		b.fired = model.Run{Run: &b.newRuns[place], State: notes}
 		t.Place(route)
-		if err := b.launch(ctx, &run, options, lane, false); err != nil {
+		if err := b.launch(ctx, &b.fired, options, lane, false); err != nil {
 			return err
 		}
-		b.newRuns[place] = run.Row() // a fan-out may have moved the slice
+		b.newRuns[place] = b.fired.Row() // a fan-out may have moved the slice
 	case t.Due > b.Now && (options.Overlap == model.OverlapSkip || options.Overlap == model.OverlapReplace):
 		t.Due = t.Due.Add(b.Window) // the job may yet end in time: decide at the slot itself
 	case options.Overlap == model.OverlapSkip:

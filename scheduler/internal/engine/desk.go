@@ -42,6 +42,12 @@ const soon = time.Second
 // errStale means that a run was no longer its claimant's to end.
 var errStale = errors.New("a run has changed hands")
 
+func (d *Desk) readClock(ctx context.Context) (err error) {
+	d.clock, err = d.Clock(ctx)
+	d.Now = d.clock.Now
+	return err
+}
+
 // SaveTrigger queues the progress of a locked trigger, or its removal if it is spent.
 func (d *Desk) SaveTrigger(t *model.Trigger) {
 	if t.NextSlot == 0 {
@@ -122,8 +128,7 @@ func (d *Desk) Flush(ctx context.Context) error {
 	return nil
 }
 
-// fencingToken returns the transaction's token. Ask only after counting seats: the token must be
-// drawn later than that of every run that has already left the lane.
+// fencingToken returns the transaction's token.
 func (d *Desk) fencingToken(ctx context.Context) (token int64, err error) {
 	if d.token == 0 {
 		d.token, err = d.Token(ctx)

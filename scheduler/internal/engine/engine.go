@@ -71,13 +71,19 @@ func (e *Engine) Read(ctx context.Context, fn func(context.Context, *Desk) error
 
 // Write runs one transaction, and then wakes whatever it has unblocked. It may call fn more than once.
 func (e *Engine) Write(ctx context.Context, fn func(context.Context, *Desk) error) error {
-	var desk *Desk
-	err := e.Store.Do(ctx, jobstore.Access{Mode: jobstore.Write, Node: e.Node}, func(ctx context.Context, tx jobstore.Tx) error {
-		clock, err := tx.Clock(ctx)
-		if err != nil {
+	return e.writeUntimed(ctx, func(ctx context.Context, d *Desk) error {
+		if err := d.readClock(ctx); err != nil {
 			return err
 		}
-		desk = &Desk{Tx: tx, Now: clock.Now, clock: clock, reader: e.Reader}
+		return fn(ctx, d)
+	})
+}
+
+// writeUntimed leaves it to fn to read the clock, which costs no round trip after another statement.
+func (e *Engine) writeUntimed(ctx context.Context, fn func(context.Context, *Desk) error) error {
+	var desk *Desk
+	err := e.Store.Do(ctx, jobstore.Access{Mode: jobstore.Write, Node: e.Node}, func(ctx context.Context, tx jobstore.Tx) error {
+		desk = &Desk{Tx: tx, reader: e.Reader}
 		if err := fn(ctx, desk); err != nil {
 			return err
 		}

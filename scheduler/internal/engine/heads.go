@@ -22,12 +22,18 @@ func runHeads(ctx context.Context, d *Desk, from, to jobstore.Queue) ([]jobstore
 	return d.Runs().Heads(ctx, from, to, headPage)
 }
 
+func headQueue(h *jobstore.Head) jobstore.Queue { return h.Queue }
+
 // eachHead visits the queues in use within a band, a page at a time.
 func eachHead(ctx context.Context, e *Engine, list headLister, band model.Band, visit func([]jobstore.Head) error) error {
+	return pageHeads(func(from, to jobstore.Queue) ([]jobstore.Head, error) {
+		return Query(ctx, e, func(ctx context.Context, d *Desk) ([]jobstore.Head, error) { return list(ctx, d, from, to) })
+	}, band, visit)
+}
+
+func pageHeads(list func(from, to jobstore.Queue) ([]jobstore.Head, error), band model.Band, visit func([]jobstore.Head) error) error {
 	for {
-		heads, err := Query(ctx, e, func(ctx context.Context, d *Desk) ([]jobstore.Head, error) {
-			return list(ctx, d, band.First, band.Last)
-		})
+		heads, err := list(band.First, band.Last)
 		if err != nil || len(heads) == 0 {
 			return err
 		}

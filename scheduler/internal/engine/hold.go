@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/misfire"
@@ -18,8 +19,7 @@ func (d *Desk) HoldDue(ctx context.Context, filter jobstore.TriggerFilter) error
 	if err != nil {
 		return err
 	}
-	filter.QueueFrom, filter.QueueTo, filter.DueBy = model.Lanes.First, model.Routes.Last, d.Now.Add(2*soon)
-	return d.EachTrigger(ctx, filter, func(triggers []model.Trigger) error {
+	holdPaused := func(triggers []model.Trigger) error {
 		for i := range triggers {
 			t := &triggers[i]
 			if hold := pauses.Hold(d.Job(t.Job), t.Key); hold != 0 && t.Due != jobstore.Never {
@@ -28,6 +28,22 @@ func (d *Desk) HoldDue(ctx context.Context, filter jobstore.TriggerFilter) error
 			}
 		}
 		return nil
+	}
+	// The lanes go first, since what leaves one meanwhile goes to a route.
+	filter.DueBy = d.Now.Add(2 * soon)
+	parked := filter
+	parked.QueueFrom, parked.QueueTo = model.Lanes.First, model.Lanes.Last
+	if err := d.EachTrigger(ctx, parked, holdPaused); err != nil {
+		return err
+	}
+	// Naming the queues lets the index pass over all that is not due.
+	list := func(from, to jobstore.Queue) ([]jobstore.Head, error) { return triggerHeads(ctx, d, from, to) }
+	return pageHeads(list, model.Band{First: model.Shelved, Last: model.Routes.Last}, func(heads []jobstore.Head) error {
+		heads = slices.DeleteFunc(heads, func(head jobstore.Head) bool { return head.Due > filter.DueBy })
+		if filter.Queues = Map(heads, headQueue); len(heads) == 0 {
+			return nil
+		}
+		return d.EachTrigger(ctx, filter, holdPaused)
 	})
 }
 

@@ -34,8 +34,7 @@ func (e *Engine) Sweep(ctx context.Context, nodes []model.Node, now jobstore.Ins
 }
 
 func queuesIn(band model.Band, heads []jobstore.Head) []jobstore.Queue {
-	return slices.DeleteFunc(Map(heads, func(h *jobstore.Head) jobstore.Queue { return h.Queue }),
-		func(queue jobstore.Queue) bool { return !band.Has(queue) })
+	return slices.DeleteFunc(Map(heads, headQueue), func(queue jobstore.Queue) bool { return !band.Has(queue) })
 }
 
 // sweepHolds empties the holds whose pause has ended.

@@ -55,14 +55,25 @@ func Route(kind string, labels []string, audience string) jobstore.Queue {
 }
 
 // JobLane is the lane in which a job's firings exclude each other.
-func JobLane(job string) jobstore.Queue { return Lanes.queue("job", job) }
+func JobLane(job string) jobstore.Queue { return lane("job", job) }
 
 // TriggerLane is the lane of one trigger's own firings, or zero if there is no trigger.
 func TriggerLane(trigger string) jobstore.Queue {
 	if trigger == "" {
 		return 0
 	}
-	return Lanes.queue("trigger", trigger)
+	return lane("trigger", trigger)
+}
+
+// lane keeps a key's last two bytes out of the hash, so that keys which count up, and tend to come due
+// together, are neighbours in the index of seats too.
+func lane(of, key string) jobstore.Queue {
+	stem := max(0, len(key)-2)
+	var tail jobstore.Queue
+	for _, b := range []byte(key[stem:]) {
+		tail = tail<<8 | jobstore.Queue(b)
+	}
+	return Lanes.queue(of, key[:stem]) ^ tail
 }
 
 // JobHold is where the due triggers of a paused or retired job wait.

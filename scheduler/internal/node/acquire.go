@@ -54,9 +54,10 @@ type queue struct {
 func (q *queue) due() jobstore.Instant { return min(q.Trigger, q.Run) }
 
 func newAcquirer(n *Node) *acquirer {
+	plain := &model.JobSpec{}
 	return &acquirer{Node: n, stopped: make(chan struct{}), reconciled: time.Now(), most: engine.PageSize, claims: engine.Acquirer{
 		Engine: n.quick, Spec: &n.spec, Window: n.Window,
-		Options: func(kind string) *model.JobSpec { return cmp.Or(n.Kinds[kind].Defaults, &model.JobSpec{}) },
+		Options: func(kind string) *model.JobSpec { return cmp.Or(n.Kinds[kind].Defaults, plain) },
 		Accepts: func(kind, job string) bool {
 			handler, handled := n.Kinds[kind]
 			return handled && (!handler.Private || n.Manifest != nil && n.Manifest.Declares(job))
@@ -113,7 +114,8 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	request, queues, wait, err := a.plan(ctx, min(free, a.most))
-	if a.backlog = false; err != nil || len(queues) == 0 || a.draining.Load() {
+	// A drain or a standby may have begun while the node was looking.
+	if a.backlog = false; err != nil || len(queues) == 0 || a.draining.Load() || a.roster.Load().standby != 0 {
 		return wait, err
 	}
 	request.Uptime = a.uptime.Sample()
@@ -197,7 +199,7 @@ func (a *acquirer) plan(ctx context.Context, free int) (request engine.Request, 
 	slices.SortFunc(due, func(a, b *queue) int { return cmp.Compare(a.served, b.served) })
 	a.counted = 0
 	share := max(1, free/max(1, min(len(due), widest)))
-	request = engine.Request{Workers: free, Room: a.work.room()}
+	request = engine.Request{Now: now, Workers: free, Room: a.work.room()}
 	for _, q := range due {
 		limit, err := a.allowance(ctx, q, share, request.Room, now)
 		if err != nil {

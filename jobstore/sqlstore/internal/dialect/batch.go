@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"bytes"
 	"iter"
 	"slices"
 	"strings"
@@ -62,6 +63,13 @@ func (v Vector) Size(i int) int {
 		return len(v.Texts[i])
 	}
 	return len(v.Blobs[i])
+}
+
+// Varies reports whether the values differ. Those of most columns do not, and can travel as one.
+func (v Vector) Varies() bool {
+	return slices.ContainsFunc(v.Ints, func(value int64) bool { return value != v.Ints[0] }) ||
+		slices.ContainsFunc(v.Texts, func(value string) bool { return value != v.Texts[0] }) ||
+		slices.ContainsFunc(v.Blobs, func(value []byte) bool { return !bytes.Equal(value, v.Blobs[0]) })
 }
 
 // Batch holds rows by column.

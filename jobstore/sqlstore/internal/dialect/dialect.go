@@ -91,8 +91,6 @@ type Session interface {
 	DeleteMatching(ctx context.Context, table *Table, rows Batch) (int64, error)
 	// DeleteSelected deletes the history rows whose {identity} a query selects.
 	DeleteSelected(ctx context.Context, query Query) error
-	// Flush runs the statements that were put off.
-	Flush(ctx context.Context) error
 }
 
 // OnConflict says what an insert does where a key is taken.

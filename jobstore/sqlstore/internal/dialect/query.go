@@ -31,6 +31,8 @@ type Query struct {
 	Params Params
 	// OnePlan says that, despite its sections, the best plan does not depend on the arguments.
 	OnePlan bool
+	// MayWait lets a session put the query off, and so its rows, until the next statement that may not.
+	MayWait bool
 }
 
 // Filters reports whether the query serves a caller's filter, and so is best planned afresh.

@@ -71,12 +71,12 @@ func (p *Pool) useReserved(ctx context.Context, fn func(*sql.Conn) error) (err e
 	return err
 }
 
-// Release gives the reserved connection back.
+// Release ends the reserved connection, which the server may have dropped while it lay idle.
 func (p *Pool) Release() {
 	_ = p.gate.Enter(context.Background())
 	defer p.gate.Leave()
 	if p.reserved != nil {
-		_ = p.reserved.Close()
+		Discard(p.reserved)
 		p.reserved = nil
 	}
 }
