@@ -45,8 +45,8 @@ type Head struct {
 // Queued is a table whose rows stand in queues. No call costs more as other queues grow.
 type Queued[K comparable, R any] interface {
 	Table[K, R]
-	// Take returns the front of a queue.
-	Take(ctx context.Context, front Range, lock Lock) ([]R, error)
+	// Take returns the fronts of queues, one after the other, in as few round trips as the database allows.
+	Take(ctx context.Context, lock Lock, fronts ...Range) ([]R, error)
 	// Firsts returns the key of the first row of each of the queues that has one.
 	Firsts(ctx context.Context, queues []Queue) ([]K, error)
 	// Heads lists, in order, up to limit of the queues in use from one to another, inclusive.

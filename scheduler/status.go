@@ -79,7 +79,7 @@ func (s *Status) problem(format string, args ...any) {
 // findTriggerProblems finds triggers that are broken, and those that keep missing slots for want of a node.
 // A policy that skips moves such a trigger along, so it need never look overdue.
 func (s *Status) findTriggerProblems(ctx context.Context, d *engine.Desk, cluster cluster) error {
-	rows, err := d.Triggers().Take(ctx, jobstore.Range{Queue: model.Shelved, To: jobstore.Never, Limit: recent}, jobstore.NoLock)
+	rows, err := d.Triggers().Take(ctx, jobstore.NoLock, jobstore.Range{Queue: model.Shelved, To: jobstore.Never, Limit: recent})
 	if err != nil {
 		return err
 	}

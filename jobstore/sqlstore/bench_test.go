@@ -41,7 +41,7 @@ func schedule(b *testing.B, store jobstore.Store, count int) {
 
 // acquire makes the calls that a node makes to turn due triggers into open runs.
 func acquire(ctx context.Context, tx jobstore.Tx, front jobstore.Range, recurring bool) ([]jobstore.Run, error) {
-	triggers, err := tx.Triggers().Take(ctx, front, jobstore.Skip)
+	triggers, err := tx.Triggers().Take(ctx, jobstore.Skip, front)
 	if err != nil {
 		return nil, err
 	}

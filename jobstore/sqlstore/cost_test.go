@@ -77,10 +77,10 @@ var crowdedCalls = []struct {
 	call call
 }{
 	{"Take", jobstore.Write, func(ctx context.Context, tx jobstore.Tx) error {
-		return failure(tx.Triggers().Take(ctx, jobstore.Range{Queue: 5, To: jobstore.Never, Limit: 20}, jobstore.Skip))
+		return failure(tx.Triggers().Take(ctx, jobstore.Skip, jobstore.Range{Queue: 5, To: jobstore.Never, Limit: 20}))
 	}},
 	{"TakeFromLongQueue", jobstore.Write, func(ctx context.Context, tx jobstore.Tx) error {
-		return failure(tx.Runs().Take(ctx, jobstore.Range{Queue: 9, From: 100_000, To: jobstore.Never, Limit: 20}, jobstore.Skip))
+		return failure(tx.Runs().Take(ctx, jobstore.Skip, jobstore.Range{Queue: 9, From: 100_000, To: jobstore.Never, Limit: 20}))
 	}},
 	{"GetAndUpdate", jobstore.Write, func(ctx context.Context, tx jobstore.Tx) error {
 		rows, err := tx.Triggers().Get(ctx, []string{"t/000007", "t/199990"}, jobstore.Wait)

@@ -79,28 +79,29 @@ func (t table[K, R]) Delete(ctx context.Context, keys []K) error {
 // queued implements [jobstore.Queued].
 type queued[K cmp.Ordered, R any] struct{ table[K, R] }
 
-func (q queued[K, R]) Take(ctx context.Context, front jobstore.Range, lock jobstore.Lock) ([]R, error) {
-	if front.Limit <= 0 {
-		return nil, nil
-	}
-	// The order must be that of the index: MySQL would lock every row that it had to sort.
-	query := dialect.Query{SQL: `
-		SELECT {columns} FROM {table} {index}
-		WHERE queue = @queue AND due BETWEEN @from AND @to
-		ORDER BY queue, due, sort_rank LIMIT @limit {lock}`,
-		Table: &q.layout.table, Index: "queue", Lock: lock, Params: rangeParams(front),
-	}
+func (q queued[K, R]) Take(ctx context.Context, lock jobstore.Lock, fronts ...jobstore.Range) ([]R, error) {
 	var records []R
-	add := q.appendTo(&records)
-	err := q.tx.query(ctx, query, func(row dialect.Row) {
-		// A queue that yields more than a few rows tends to fill the batch.
+	most, add := 0, q.appendTo(&records)
+	each := func(row dialect.Row) {
+		// Queues that yield more than a few rows tend to fill the batch.
 		if len(records) == 8 {
-			records = slices.Grow(records, max(0, min(front.Limit, 1024)-len(records)))
+			records = slices.Grow(records, max(0, min(most, 1024)-len(records)))
 		}
 		add(row)
-	})
-	if err != nil {
-		return nil, err
+	}
+	for i, front := range fronts {
+		// The order must be that of the index: MySQL would lock every row that it had to sort.
+		query := dialect.Query{SQL: `
+			SELECT {columns} FROM {table} {index}
+			WHERE queue = @queue AND due BETWEEN @from AND @to [@skipping {unheld}]
+			ORDER BY queue, due, sort_rank LIMIT @limit {lock}`,
+			Table: &q.layout.table, Index: "queue", Lock: lock, Params: rangeParams(front), OnePlan: true, MayWait: i < len(fronts)-1,
+		}
+		query.Params["skipping"] = q.tx.lock(lock) == jobstore.Skip
+		most += min(front.Limit, 1024)
+		if err := q.tx.query(ctx, query, each); err != nil {
+			return nil, err
+		}
 	}
 	return records, nil
 }

@@ -31,7 +31,7 @@ func testJoinFollows(s *suite) {
 			assert.NotZero(s, got(tx.Clock(s.ctx)).in(s).Now)
 			assert.NotZero(s, got(tx.Token(s.ctx)).in(s))
 			s.ok(tx.Triggers().Insert(s.ctx, named("a", "b", "c")))
-			rows := got(tx.Triggers().Take(s.ctx, front(1, 10), jobstore.Skip)).in(s)
+			rows := got(tx.Triggers().Take(s.ctx, jobstore.Skip, front(1, 10))).in(s)
 			s.ok(tx.Triggers().Update(s.ctx, rows))
 			return tx.Triggers().Delete(s.ctx, []string{"b", "c"})
 		}))

@@ -72,7 +72,7 @@ func testTakeLocks(s *suite) {
 	s.insert(waiting("a", 1, 10), waiting("b", 1, 20), waiting("c", 1, 30), waiting("d", 1, 40), waiting("e", 2, 10), waiting("f", 3, 10))
 	take := func(front jobstore.Range, want ...string) {
 		s.hold("", func(tx jobstore.Tx) error {
-			rows, err := tx.Triggers().Take(s.ctx, front, jobstore.Skip)
+			rows, err := tx.Triggers().Take(s.ctx, jobstore.Skip, front)
 			assert.Equal(s, want, keysOf(rows, triggerKey))
 			return err
 		})

@@ -45,11 +45,11 @@ func testQueued[K comparable, R any, T jobstore.Queued[K, R]](
 		s.do(access, func(tx jobstore.Tx) {
 			queued := table(tx)
 			for _, lock := range []jobstore.Lock{jobstore.NoLock, jobstore.Wait, jobstore.Skip, jobstore.Share} {
-				assert.Equal(s, rows[:4], got(queued.Take(s.ctx, front(5, 10), lock)).in(s))
-				assert.Equal(s, rows[:2], got(queued.Take(s.ctx, front(5, 2), lock)).in(s))
-				assert.Equal(s, rows[1:3], got(queued.Take(s.ctx, jobstore.Range{Queue: 5, From: 20, To: 20, Limit: 10}, lock)).in(s))
-				assert.Empty(s, got(queued.Take(s.ctx, front(5, 0), lock)).in(s))
-				assert.Empty(s, got(queued.Take(s.ctx, front(6, 10), lock)).in(s))
+				assert.Equal(s, rows[:4], got(queued.Take(s.ctx, lock, front(5, 10))).in(s))
+				assert.Equal(s, rows[:2], got(queued.Take(s.ctx, lock, front(5, 2))).in(s))
+				assert.Equal(s, rows[1:3], got(queued.Take(s.ctx, lock, jobstore.Range{Queue: 5, From: 20, To: 20, Limit: 10})).in(s))
+				assert.Empty(s, got(queued.Take(s.ctx, lock, front(5, 0))).in(s))
+				assert.Empty(s, got(queued.Take(s.ctx, lock, front(6, 10))).in(s))
 			}
 
 			assert.ElementsMatch(s, []K{key(rows[0]), key(rows[4]), key(rows[5])}, got(queued.Firsts(s.ctx, []jobstore.Queue{5, 6, high, -4})).in(s))

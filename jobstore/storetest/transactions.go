@@ -125,7 +125,7 @@ func testRivals(s *suite) {
 func (s *suite) fire(limit int) (removed int, err error) {
 	var runs []jobstore.Run
 	err = s.try(s.Store, writing, func(tx jobstore.Tx) error {
-		triggers, err := tx.Triggers().Take(s.ctx, front(1, limit), jobstore.Skip)
+		triggers, err := tx.Triggers().Take(s.ctx, jobstore.Skip, front(1, limit))
 		runs = keysOf(triggers, func(t jobstore.Trigger) jobstore.Run {
 			return jobstore.Run{ID: rand.Int64(), Slot: t.Due, Trigger: t.Key}
 		})

@@ -100,7 +100,7 @@ func nextDue(ctx context.Context, tx jobstore.Tx, now, lastEvent jobstore.Instan
 // safeUntil returns how long the node can go without the store before that matters to a run that it owns.
 func (n *Node) safeUntil(ctx context.Context, tx jobstore.Tx, row *model.Node) (jobstore.Instant, error) {
 	all := jobstore.Range{Queue: model.Owned(row.ID), To: jobstore.Never, Limit: math.MaxInt32}
-	owned, err := tx.Runs().Take(ctx, all, jobstore.NoLock)
+	owned, err := tx.Runs().Take(ctx, jobstore.NoLock, all)
 	if err != nil || len(owned) != n.Health().Busy { // a result or a claim is on its way
 		return row.CheckedIn, err
 	}

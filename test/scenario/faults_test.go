@@ -207,8 +207,8 @@ type queued[K comparable, R any] struct {
 	inner jobstore.Queued[K, R]
 }
 
-func (q queued[K, R]) Take(ctx context.Context, front jobstore.Range, lock jobstore.Lock) ([]R, error) {
-	return query(ctx, q.tx, q.name+".Take", 1, func() ([]R, error) { return q.inner.Take(ctx, front, lock) })
+func (q queued[K, R]) Take(ctx context.Context, lock jobstore.Lock, fronts ...jobstore.Range) ([]R, error) {
+	return query(ctx, q.tx, q.name+".Take", len(fronts), func() ([]R, error) { return q.inner.Take(ctx, lock, fronts...) })
 }
 
 func (q queued[K, R]) Firsts(ctx context.Context, of []jobstore.Queue) ([]K, error) {

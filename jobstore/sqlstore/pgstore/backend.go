@@ -35,6 +35,7 @@ func (b *backend) Do(ctx context.Context, access jobstore.Access, fn func(dialec
 			return fn(s)
 		}
 		s.begin(access.Node)
+		defer s.places.release()
 		return dialect.Steps{Commit: s.commit, Rollback: s.rollback}.Run(ctx, func() error { return fn(s) })
 	})
 }

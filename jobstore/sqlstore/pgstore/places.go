@@ -2,6 +2,7 @@ package pgstore
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/jobstore/sqlstore/internal/dialect"
@@ -20,6 +21,17 @@ type rowKey struct {
 // forgets a place whenever it may have done so itself. A nil map remembers nothing.
 type places map[*dialect.Table]map[rowKey]place
 
+// spareMaps saves growing a map for every batch.
+var spareMaps = sync.Pool{New: func() any { return map[rowKey]place{} }}
+
+// release ends the use of the places.
+func (p places) release() {
+	for _, known := range p {
+		clear(known)
+		spareMaps.Put(known)
+	}
+}
+
 // watch has a locking query select ctid too, and notes it for each row.
 func (p places) watch(query dialect.Query, each func(dialect.Row)) (dialect.Query, func(dialect.Row)) {
 	if p == nil || query.Lock != jobstore.Wait && query.Lock != jobstore.Skip || !query.Table.Queued {
@@ -27,7 +39,7 @@ func (p places) watch(query dialect.Query, each func(dialect.Row)) (dialect.Quer
 	}
 	query.SQL = strings.Replace(query.SQL, "{columns}", "{columns}, ctid", 1)
 	if p[query.Table] == nil {
-		p[query.Table] = map[rowKey]place{}
+		p[query.Table] = spareMaps.Get().(map[rowKey]place)
 	}
 	known := p[query.Table]
 	return query, func(row dialect.Row) {

@@ -21,7 +21,11 @@ var syntax = &dialect.Syntax{
 	Locks: map[jobstore.Lock]string{
 		jobstore.Wait: "FOR UPDATE", jobstore.Skip: "FOR UPDATE SKIP LOCKED", jobstore.Share: "FOR SHARE",
 	},
-	Words: map[string]string{"instr": "strpos", "identity": "ctid", "tstamp_seconds": "date_part('epoch', tstamp)::bigint"},
+	Words: map[string]string{
+		"instr": "strpos", "identity": "ctid", "tstamp_seconds": "date_part('epoch', tstamp)::bigint",
+		// SKIP LOCKED asks the lock manager about each row. This passes over most of the same ones far more cheaply.
+		"unheld": "AND xmax <> ALL(ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot())::xid))",
+	},
 }
 
 // steering leaves the planner only plans whose cost follows the batch. The statistics of tables that

@@ -54,11 +54,11 @@ type Haul struct {
 	Visited []Visit
 }
 
-// Visit is what was found in a source.
-type Visit struct {
-	Source      // where to start next time
-	Full   bool // there may be more
-}
+// Visit is what was found in a source: where to start next time, and how much of its limit was left.
+type Visit struct{ Source }
+
+// Full reports whether there may be more.
+func (v Visit) Full() bool { return v.Limit == 0 }
 
 // Acquire locks what is due within the window, and claims what may start.
 func (a *Acquirer) Acquire(ctx context.Context, request Request) (Haul, error) {
@@ -99,48 +99,61 @@ type batch struct {
 	fired        model.Run // the latest of a trigger, kept here to spare each an allocation
 }
 
+// take goes through the sources in waves, each of as many as the workers that are left could serve in full.
 func (b *batch) take(ctx context.Context) (visited []Visit, runs []jobstore.Run, triggers []jobstore.Trigger, err error) {
-	workers := b.request.Workers
-	for _, source := range b.request.Sources {
-		if workers == 0 {
-			break
+	sources := b.request.Sources
+	for len(visited) < len(sources) && len(runs)+len(triggers) < b.request.Workers {
+		first := len(visited)
+		for workers := b.request.Workers - len(runs) - len(triggers); workers > 0 && len(visited) < len(sources); {
+			source := sources[len(visited)]
+			source.Limit = min(source.Limit, workers)
+			workers -= source.Limit
+			visited = append(visited, Visit{source})
 		}
-		room := min(source.Limit, workers)
-		workers -= room
 		// Ownerless runs are firings that have already begun, so they go first.
-		if runs, err = takeFront(ctx, b.Runs(), source.Queue, &source.Runs, b.horizon, &room, runs, runDue); err != nil {
+		if runs, err = takeFronts(ctx, b.Runs(), visited[first:], b.horizon, runs, runsFrom, runHead); err != nil {
 			return nil, nil, nil, err
 		}
-		if triggers, err = takeFront(ctx, b.Triggers(), source.Queue, &source.Triggers, b.horizon, &room, triggers, triggerDue); err != nil {
+		if triggers, err = takeFronts(ctx, b.Triggers(), visited[first:], b.horizon, triggers, triggersFrom, triggerHead); err != nil {
 			return nil, nil, nil, err
 		}
-		workers += room
-		visited = append(visited, Visit{source, room == 0})
 	}
 	return visited, runs, triggers, nil
 }
 
-func runDue(r *jobstore.Run) jobstore.Instant         { return r.Due }
-func triggerDue(t *jobstore.Trigger) jobstore.Instant { return t.Due }
+func runsFrom(v *Visit) *jobstore.Instant     { return &v.Runs }
+func triggersFrom(v *Visit) *jobstore.Instant { return &v.Triggers }
 
-// takeFront appends the front of a queue to rows, takes its length off room and moves from up to it.
-func takeFront[K comparable, R any](
-	ctx context.Context, table jobstore.Queued[K, R], queue jobstore.Queue, from *jobstore.Instant, to jobstore.Instant,
-	room *int, rows []R, due func(*R) jobstore.Instant,
+func runHead(r *jobstore.Run) jobstore.Head         { return jobstore.Head{Queue: r.Queue, Due: r.Due} }
+func triggerHead(t *jobstore.Trigger) jobstore.Head { return jobstore.Head{Queue: t.Queue, Due: t.Due} }
+
+// takeFronts appends one table's fronts of a wave to rows. It takes the length of each off its visit's limit,
+// and moves the visit's start up to its end.
+func takeFronts[K comparable, R any](
+	ctx context.Context, table jobstore.Queued[K, R], wave []Visit, to jobstore.Instant, rows []R,
+	from func(*Visit) *jobstore.Instant, head func(*R) jobstore.Head,
 ) ([]R, error) {
-	if *from > to || *room == 0 {
-		return rows, nil
+	var fronts []jobstore.Range
+	var visits []*Visit
+	for i := range wave {
+		if v := &wave[i]; *from(v) <= to && v.Limit > 0 {
+			fronts, visits = append(fronts, jobstore.Range{Queue: v.Queue, From: *from(v), To: to, Limit: v.Limit}), append(visits, v)
+		}
 	}
-	front, err := table.Take(ctx, jobstore.Range{Queue: queue, From: *from, To: to, Limit: *room}, jobstore.Skip)
-	if *room -= len(front); *room > 0 {
-		*from = jobstore.Never
-	} else {
-		*from = due(&front[0])
+	taken, err := table.Take(ctx, jobstore.Skip, fronts...)
+	next := 0
+	for _, v := range visits {
+		for ; next < len(taken) && head(&taken[next]).Queue == v.Queue; next++ {
+			v.Limit--
+		}
+		if *from(v) = jobstore.Never; v.Full() {
+			*from(v) = head(&taken[next-1]).Due
+		}
 	}
 	if rows == nil {
-		return front, err
+		return taken, err
 	}
-	return append(rows, front...), err
+	return append(rows, taken...), err
 }
 
 func (b *batch) claim(ctx context.Context, runRows []jobstore.Run, triggerRows []jobstore.Trigger) error {

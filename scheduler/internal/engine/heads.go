@@ -76,7 +76,7 @@ func oldest[K comparable, R any](ctx context.Context, e *Engine, list headLister
 		return nil, err
 	}
 	rows, err := Query(ctx, e, func(ctx context.Context, d *Desk) ([]R, error) {
-		return table(d).Take(ctx, jobstore.Range{Queue: first.Queue, From: first.Due, To: before, Limit: 1}, jobstore.NoLock)
+		return table(d).Take(ctx, jobstore.NoLock, jobstore.Range{Queue: first.Queue, From: first.Due, To: before, Limit: 1})
 	})
 	if len(rows) == 0 {
 		return nil, err
@@ -96,7 +96,7 @@ func (e *Engine) Upcoming(ctx context.Context, by jobstore.Instant, limit int) (
 				if head.Due > by {
 					continue
 				}
-				rows, err := d.Triggers().Take(ctx, jobstore.Range{Queue: head.Queue, From: head.Due, To: by, Limit: limit}, jobstore.NoLock)
+				rows, err := d.Triggers().Take(ctx, jobstore.NoLock, jobstore.Range{Queue: head.Queue, From: head.Due, To: by, Limit: limit})
 				if err != nil {
 					return err
 				}

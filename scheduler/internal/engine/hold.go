@@ -57,7 +57,7 @@ func (d *Desk) Unhold(ctx context.Context, hold jobstore.Queue, skip bool) error
 }
 
 func (d *Desk) unholdPage(ctx context.Context, hold jobstore.Queue, skip bool, lock jobstore.Lock) (more bool, err error) {
-	rows, err := d.Triggers().Take(ctx, everything(hold, PageSize), lock)
+	rows, err := d.Triggers().Take(ctx, lock, everything(hold, PageSize))
 	if err != nil || len(rows) == 0 {
 		return false, err
 	}

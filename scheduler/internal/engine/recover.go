@@ -105,7 +105,7 @@ func ownerDied(run model.Run) *Task {
 // emptyInbox offers the runs that wait for a node to any other. Those pinned to it are lost if it is
 // gone, and otherwise stay.
 func (d *Desk) emptyInbox(ctx context.Context, inbox jobstore.Queue, gone bool) error {
-	rows, err := d.Runs().Take(ctx, everything(inbox, PageSize), jobstore.Skip)
+	rows, err := d.Runs().Take(ctx, jobstore.Skip, everything(inbox, PageSize))
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func runJob(r *jobstore.Run) string { return r.Job }
 // adoptOrphans recovers the runs of an owner that has no row: a claim that landed after its node was
 // given up. That node starts nothing claimed before it lost contact.
 func (d *Desk) adoptOrphans(ctx context.Context, owned jobstore.Queue) error {
-	rows, err := d.Runs().Take(ctx, everything(owned, PageSize), jobstore.Skip)
+	rows, err := d.Runs().Take(ctx, jobstore.Skip, everything(owned, PageSize))
 	if err != nil || len(rows) == 0 {
 		return err
 	}

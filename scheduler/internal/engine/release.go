@@ -140,7 +140,7 @@ func nextInLine[K comparable, R any](
 		}
 		if free[lane] > 1 {
 			var err error
-			if rows, err = table.Take(ctx, everything(lane, min(free[lane], PageSize)), jobstore.Skip); err != nil {
+			if rows, err = table.Take(ctx, jobstore.Skip, everything(lane, min(free[lane], PageSize))); err != nil {
 				return nil, err
 			}
 		}

@@ -95,7 +95,7 @@ func mendRuns(head jobstore.Head, nodes []model.Node, now jobstore.Instant) func
 // run, one whose job is retired is put off, since the job may be declared again. One whose job has changed
 // kind is lost, or it would hold up its trigger for good.
 func (d *Desk) reroute(ctx context.Context, queue jobstore.Queue, nodes []model.Node) error {
-	rows, err := d.Runs().Take(ctx, everything(queue, PageSize), jobstore.NoLock)
+	rows, err := d.Runs().Take(ctx, jobstore.NoLock, everything(queue, PageSize))
 	if err != nil {
 		return err
 	}

@@ -36,8 +36,9 @@ type acquirer struct {
 	uncertain bool // a claim may have been stored without the node hearing of it
 }
 
-// widest is how many queues with a backlog share one transaction.
-const widest = 4
+// Queues with a backlog share a transaction: at least narrowest of them, and more while each gets leastShare
+// rows. Rows that were stored at about the same time are then taken together, and so share index pages.
+const narrowest, leastShare = 4, 16
 
 // queue is one that the node polls.
 type queue struct {
@@ -139,7 +140,7 @@ func (a *acquirer) learn(haul engine.Haul, queues []*queue) time.Duration {
 	for i, visit := range haul.Visited {
 		a.turn++
 		queues[i].Run, queues[i].Trigger, queues[i].served = visit.Runs, visit.Triggers, a.turn
-		a.backlog = a.backlog || visit.Full
+		a.backlog = a.backlog || visit.Full()
 	}
 	if haul.Rows > 0 {
 		a.misses = 0
@@ -198,7 +199,7 @@ func (a *acquirer) plan(ctx context.Context, free int) (request engine.Request, 
 	// The queue that has waited longest goes first, so a backlog of one kind leaves room for the others.
 	slices.SortFunc(due, func(a, b *queue) int { return cmp.Compare(a.served, b.served) })
 	a.counted = 0
-	share := max(1, free/max(1, min(len(due), widest)))
+	share := max(1, free/max(1, min(len(due), max(narrowest, free/leastShare))))
 	request = engine.Request{Now: now, Workers: free, Room: a.work.room()}
 	for _, q := range due {
 		limit, err := a.allowance(ctx, q, share, request.Room, now)

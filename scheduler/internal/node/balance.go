@@ -29,7 +29,7 @@ func (a *acquirer) allowance(ctx context.Context, q *queue, limit int, room map[
 		return limit, nil
 	}
 	// With many kinds due, the first few are enough for one transaction, and the others' turn comes next.
-	if a.counted++; a.counted > widest {
+	if a.counted++; a.counted > narrowest {
 		return 0, nil
 	}
 	polls := func(peer *model.Node) bool { return peer.Is.Polls(q.kind, q.labels, q.audience) }

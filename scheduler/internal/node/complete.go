@@ -89,15 +89,15 @@ func (w *workload) settle(tasks []*Task, receipt engine.Receipt, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, t := range tasks {
-		switch claim := t.Claim(); {
+		switch {
 		case err != nil:
 			t.strikes++
 			t.Doubtful = true
 			t.notBefore = now.Add(min(time.Duration(t.strikes-1)*deferral, w.node.CheckIn))
-		case len(receipt.Deferred) > 0 && receipt.Deferred[claim]:
+		case len(receipt.Deferred) > 0 && receipt.Deferred[t.Claim()]:
 			t.notBefore = now.Add(deferral)
 		default:
-			delete(w.held, claim)
+			w.letGo(t)
 			continue
 		}
 		w.results = append(w.results, t)

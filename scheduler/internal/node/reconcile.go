@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/quartzite/quartzite/jobstore"
@@ -19,7 +18,10 @@ func (a *acquirer) reconcileIfDue(ctx context.Context) error {
 	}
 	w := a.work
 	w.mu.Lock()
-	held := maps.Clone(w.held) // what is stored from now on must not look unknown
+	held := make(map[jobstore.Claim]*Task, len(w.held)) // a copy: what is stored from now on must not look unknown
+	for _, t := range w.held {
+		held[t.Claim()] = t
+	}
 	w.mu.Unlock()
 	owned, err := engine.Query(ctx, a.quick, func(ctx context.Context, d *engine.Desk) ([]jobstore.Seat, error) {
 		return d.Runs().Owned(ctx, model.Owned(a.ID))
@@ -40,7 +42,7 @@ func (w *workload) reconcile(held map[jobstore.Claim]*Task, owned []jobstore.Sea
 		case t == nil:
 			unknown := &jobstore.Run{ID: seat.ID, Standing: jobstore.Standing{Token: seat.Token}}
 			t = &Task{Task: &engine.Task{Run: model.Run{Run: unknown}}, work: w}
-			w.held[seat.Claim] = t
+			w.hold(t)
 			w.report(t, model.Result{})
 		case seat.Cancel == model.CancelByReplace:
 			t.stop(model.ErrReplaced)
@@ -49,7 +51,7 @@ func (w *workload) reconcile(held map[jobstore.Claim]*Task, owned []jobstore.Sea
 		}
 		delete(held, seat.Claim)
 	}
-	for claim, t := range held {
+	for _, t := range held {
 		// The handler's own commit takes the run out of the store too, and is no reason to stop it.
 		if t.ended || t.inCallerTx && (t.stopBy.IsZero() || time.Now().Before(t.stopBy)) {
 			continue
@@ -59,7 +61,7 @@ func (w *workload) reconcile(held map[jobstore.Claim]*Task, owned []jobstore.Sea
 			t.cancel(model.ErrFenced)
 		}
 		t.ended = true
-		delete(w.held, claim)
+		w.letGo(t)
 		w.releaseWorker(t)
 		w.node.Logger.Warn("a run was taken from this node; its result will not count", "fire_id", model.FireIDOf(t.Run.Run).String())
 	}

@@ -15,7 +15,7 @@ func (w *workload) take(haul engine.Haul, epoch int) {
 	for i := range tasks {
 		t := &tasks[i]
 		t.Task, t.work, t.kind, t.clock, t.epoch = &haul.Tasks[i], w, w.kinds[haul.Tasks[i].Kind], &haul.Clock, epoch
-		w.held[t.Claim()] = t
+		w.hold(t)
 		if t.Result.Outcome != "" || t.kind == nil {
 			w.report(t, model.Result{Outcome: t.Result.Outcome, Error: t.Cancel})
 			continue

@@ -20,6 +20,7 @@ type Task struct {
 	epoch int // of the lease under which it was claimed
 
 	// The workload's mutex guards the rest.
+	place      int // among the held
 	hasWorker  bool
 	ended      bool
 	inCallerTx bool // the handler has completed the run in its own transaction

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/scheduler/internal/clock"
 	"github.com/quartzite/quartzite/scheduler/internal/engine"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
@@ -19,7 +18,7 @@ type workload struct {
 	done chan struct{}
 
 	mu      sync.Mutex
-	held    map[jobstore.Claim]*Task
+	held    []*Task
 	active  int // tasks that take a worker: waiting for their instant, or running
 	kinds   map[string]*kindLoad
 	due     []*Task // to be started now
@@ -48,7 +47,7 @@ type kindLoad struct {
 func newWorkload(n *Node) *workload {
 	w := &workload{
 		node: n, done: make(chan struct{}),
-		held: map[jobstore.Claim]*Task{}, kinds: map[string]*kindLoad{}, lease: lease{regained: make(chan struct{})},
+		kinds: map[string]*kindLoad{}, lease: lease{regained: make(chan struct{})},
 		freed: clock.NewSignal(), resultsDue: clock.NewSignal(), progress: clock.NewSignal(),
 	}
 	for name, kind := range n.Kinds {
@@ -67,6 +66,20 @@ func (w *workload) isClosed() bool {
 	default:
 		return false
 	}
+}
+
+// hold adds a task to those held. The mutex is held.
+func (w *workload) hold(t *Task) {
+	t.place = len(w.held)
+	w.held = append(w.held, t)
+}
+
+// letGo undoes hold. The mutex is held.
+func (w *workload) letGo(t *Task) {
+	last := len(w.held) - 1
+	w.held[last].place = t.place
+	w.held[t.place], w.held[last] = w.held[last], nil
+	w.held = w.held[:last]
 }
 
 func (w *workload) busy() int {
