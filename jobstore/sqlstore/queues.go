@@ -45,19 +45,19 @@ func (q queues) Peek(ctx context.Context, wanted []jobstore.Queue) (jobstore.Clo
 
 func (q queues) Bounds(ctx context.Context, from, to jobstore.Queue) (lowest, highest jobstore.Queue, err error) {
 	lowest, highest = math.MaxInt64, math.MinInt64
+	// The lowest is looked for only if there is a highest. Otherwise InnoDB would walk on past the range,
+	// through the deleted entries of recent firings.
 	err = q.tx.query(ctx, dialect.Query{SQL: `
-		SELECT queue FROM (SELECT queue FROM quartz_triggers {index triggers_queue}
-			WHERE queue BETWEEN @from AND @to ORDER BY queue LIMIT 1) AS lowest_trigger
-		UNION ALL SELECT queue FROM (SELECT queue FROM quartz_triggers {index triggers_queue}
+		SELECT (SELECT queue FROM quartz_triggers {index triggers_queue} WHERE queue >= @from ORDER BY queue LIMIT 1), queue
+		FROM (SELECT queue FROM quartz_triggers {index triggers_queue}
 			WHERE queue BETWEEN @from AND @to ORDER BY queue DESC LIMIT 1) AS highest_trigger
-		UNION ALL SELECT queue FROM (SELECT queue FROM quartz_runs {index runs_queue}
-			WHERE queue BETWEEN @from AND @to ORDER BY queue LIMIT 1) AS lowest_run
-		UNION ALL SELECT queue FROM (SELECT queue FROM quartz_runs {index runs_queue}
+		UNION ALL
+		SELECT (SELECT queue FROM quartz_runs {index runs_queue} WHERE queue >= @from ORDER BY queue LIMIT 1), queue
+		FROM (SELECT queue FROM quartz_runs {index runs_queue}
 			WHERE queue BETWEEN @from AND @to ORDER BY queue DESC LIMIT 1) AS highest_run`,
 		Params: dialect.Params{"from": from, "to": to},
 	}, func(row dialect.Row) {
-		queue := jobstore.Queue(row.Int())
-		lowest, highest = min(lowest, queue), max(highest, queue)
+		lowest, highest = min(lowest, jobstore.Queue(row.Int())), max(highest, jobstore.Queue(row.Int()))
 	})
 	return lowest, highest, err
 }

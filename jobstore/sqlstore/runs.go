@@ -17,11 +17,7 @@ func (r runs) Seated(ctx context.Context, lanes []jobstore.Queue) ([]jobstore.Se
 }
 
 func seated(lanes []jobstore.Queue) dialect.Query {
-	return dialect.Query{SQL: `
-		SELECT id, token, seat, due, cancel_reason FROM quartz_runs {index runs_seat}
-		WHERE seat {in @lanes} AND seat <> 0`,
-		Params: dialect.Params{"lanes": dialect.Ints(lanes)},
-	}
+	return dialect.Query{SQL: dialect.Seated, Params: dialect.Params{"lanes": dialect.Ints(ordered(lanes))}}
 }
 
 func (r runs) Admit(ctx context.Context, lanes []jobstore.Queue) (a jobstore.Admission, err error) {

@@ -49,7 +49,8 @@ func testQueued[K comparable, R any, T jobstore.Queued[K, R]](
 				assert.Equal(s, rows[:2], got(queued.Take(s.ctx, lock, front(5, 2))).in(s))
 				assert.Equal(s, rows[1:3], got(queued.Take(s.ctx, lock, jobstore.Range{Queue: 5, From: 20, To: 20, Limit: 10})).in(s))
 				assert.Empty(s, got(queued.Take(s.ctx, lock, front(5, 0))).in(s))
-				assert.Empty(s, got(queued.Take(s.ctx, lock, front(6, 10))).in(s))
+				assert.Empty(s, got(queued.Take(s.ctx, lock)).in(s))
+				assert.Equal(s, []R{rows[0], rows[4]}, got(queued.Take(s.ctx, lock, front(5, 1), front(6, 10), front(-4, 10))).in(s))
 			}
 
 			assert.ElementsMatch(s, []K{key(rows[0]), key(rows[4]), key(rows[5])}, got(queued.Firsts(s.ctx, []jobstore.Queue{5, 6, high, -4})).in(s))

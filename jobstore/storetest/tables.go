@@ -29,6 +29,7 @@ var tableTests = []test{
 	{"CheckIn", testCheckIn},
 	{"OddKeys", testOddKeys},
 	{"ManyRows", testManyRows},
+	{"RandomBatches", testRandomBatches},
 	{"LargeValues", testLargeValues},
 }
 

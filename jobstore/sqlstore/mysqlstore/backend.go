@@ -18,9 +18,10 @@ import (
 
 type backend struct {
 	dialect.Settings
-	pool     *stdsql.Pool
-	ownsPool bool // its connections are set up for the store
-	tokens   atomic.Int64
+	pool      *stdsql.Pool
+	ownsPool  bool // its connections are set up for the store
+	tokens    atomic.Int64
+	isMariaDB atomic.Bool // known once the server has been checked
 }
 
 // server is what the store needs to know of a server.
@@ -38,12 +39,15 @@ func (b *backend) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	b.isMariaDB.Store(s.isMariaDB())
 	return s.check()
 }
 
+func (s server) isMariaDB() bool { return strings.Contains(s.version, "MariaDB") }
+
 func (s server) check() error {
 	product, oldest := "MySQL", []int{8, 0}
-	if strings.Contains(s.version, "MariaDB") {
+	if s.isMariaDB() {
 		product, oldest = "MariaDB", []int{10, 11}
 	}
 	var major, minor int

@@ -2,9 +2,6 @@ package mysqlstore
 
 import (
 	"context"
-	"encoding/hex"
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/quartzite/quartzite/jobstore"
@@ -46,15 +43,19 @@ func (s *session) Insert(ctx context.Context, table *dialect.Table, rows dialect
 		onDuplicate = " ON DUPLICATE KEY UPDATE " + dialect.Each(table.Columns[:1], "% = %", "")
 	}
 	_, err := s.execParts(ctx, rows, func(w *dialect.Writer, part dialect.Batch) {
-		w.SQL("INSERT INTO ", table.Name, " (", strings.Join(table.Columns, ", "), ") VALUES ")
-		writeValues(w, part).SQL(onDuplicate)
+		w.SQL("INSERT INTO ", table.Name, " (", strings.Join(table.Columns, ", "), ") ")
+		if s.backend.isMariaDB.Load() && isManyAndSmall(part) {
+			writeSelect(w, part).SQL(onDuplicate)
+		} else {
+			writeValues(w, part).SQL(onDuplicate)
+		}
 	})
 	return err
 }
 
 func (s *session) Update(ctx context.Context, table *dialect.Table, rows dialect.Batch) error {
 	_, err := s.execParts(ctx, rows, func(w *dialect.Writer, part dialect.Batch) {
-		writeJoin(w.SQL("UPDATE "), table, part, 1).SQL(" SET ", equations(part[1:], ", "))
+		writeEquations(writeJoin(w.SQL("UPDATE "), table, part, 1).SQL(" SET "), part, 1, len(part), ", ")
 	})
 	return err
 }
@@ -96,97 +97,4 @@ func (s *session) execParts(ctx context.Context, rows dialect.Batch, write func(
 		total += changed
 	}
 	return total, nil
-}
-
-// writeJoin looks up each row of a batch by its first few columns. Unlike IN (…), which may scan,
-// it touches and locks no other row.
-func writeJoin(w *dialect.Writer, table *dialect.Table, rows dialect.Batch, matched int) *dialect.Writer {
-	writeJSONTable(w, rows)
-	return w.SQL(" AS batch STRAIGHT_JOIN ", table.Name, " AS stored_row FORCE INDEX (PRIMARY) ON ", equations(rows[:matched], " AND "))
-}
-
-func equations(columns dialect.Batch, separator string) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		pattern := "stored_row.%[1]s = batch.%[1]s"
-		if column.Texts != nil {
-			pattern = "stored_row.%[1]s = UNHEX(batch.%[1]s)"
-		}
-		parts[i] = fmt.Sprintf(pattern, column.Name)
-	}
-	return strings.Join(parts, separator)
-}
-
-// writeJSONTable writes a batch of numbers and texts as a table. Texts are in hexadecimal, which no
-// character set can alter, in columns wide enough that none is cut.
-func writeJSONTable(w *dialect.Writer, rows dialect.Batch) {
-	widths := make([]int, len(rows))
-	document := make([]byte, 0, 20*len(rows)*rows.Len())
-	for row := range rows.Len() {
-		document = append(document, ',')
-		separator := byte('[')
-		for i, column := range rows {
-			document = append(document, separator)
-			separator = ','
-			if column.Ints != nil {
-				document = strconv.AppendInt(document, column.Ints[row], 10)
-				continue
-			}
-			document = append(hex.AppendEncode(append(document, '"'), []byte(column.Texts[row])), '"')
-			widths[i] = max(widths[i], hex.EncodedLen(column.Size(row)))
-		}
-		document = append(document, ']')
-	}
-	document[0] = '['
-
-	const widestVarchar = 2048
-	definitions := make([]string, len(rows))
-	for i, column := range rows {
-		kind := "BIGINT"
-		if widths[i] > widestVarchar {
-			kind = "LONGTEXT CHARACTER SET ascii"
-		} else if column.Texts != nil {
-			kind = fmt.Sprintf("VARCHAR(%d) CHARACTER SET ascii", widths[i]+1)
-		}
-		definitions[i] = fmt.Sprintf("%s %s PATH '$[%d]'", column.Name, kind, i)
-	}
-	w.SQL("JSON_TABLE('").Literal(document).SQL("]', '$[*]' COLUMNS (", strings.Join(definitions, ", "), "))")
-}
-
-// writeValues writes numbers and empty values into the statement, and binds the rest.
-func writeValues(w *dialect.Writer, rows dialect.Batch) *dialect.Writer {
-	var text []byte
-	for row := range rows.Len() {
-		if row > 0 {
-			text = append(text, ',')
-		}
-		separator := byte('(')
-		for i := range rows {
-			text = append(text, separator)
-			separator = ','
-			switch column := &rows[i]; {
-			case column.Ints != nil:
-				text = strconv.AppendInt(text, column.Ints[row], 10)
-			case column.Size(row) == 0:
-				text = append(text, "''"...)
-			default:
-				w.Literal(text).Bind(column.Arg(row))
-				text = text[:0]
-			}
-		}
-		text = append(text, ')')
-	}
-	return w.Literal(text)
-}
-
-// writeIn uses literals, as a list may be longer than the limit on placeholders.
-func writeIn(w *dialect.Writer, values dialect.Vector) {
-	var list []byte
-	for _, number := range values.Ints {
-		list = strconv.AppendInt(append(list, ','), number, 10)
-	}
-	for _, text := range values.Texts {
-		list = append(hex.AppendEncode(append(list, ",x'"...), []byte(text)), '\'')
-	}
-	w.SQL("IN (").Literal(list[1:]).SQL(")")
 }

@@ -31,6 +31,10 @@ var syntax = &dialect.Syntax{
 		dialect.Heads: `
 			SELECT queue, min(due) FROM {table} {index} WHERE queue BETWEEN @from AND @to
 			GROUP BY queue ORDER BY queue LIMIT @limit`,
+		// With 1,000 values or more in an IN list, MariaDB would read the whole index.
+		dialect.Seated: `
+			SELECT id, token, seat, due, cancel_reason
+			FROM {rows @lanes} AS lanes STRAIGHT_JOIN quartz_runs {index runs_seat} ON seat = lanes.value`,
 		// Each assignment sees those before it, so uptime comes last.
 		dialect.CheckIn: `
 			INSERT INTO quartz_nodes (id, spec, status, uptime, checked_in, dead, standby)

@@ -21,3 +21,8 @@ const (
 		SET status = excluded.status, uptime = excluded.uptime, checked_in = excluded.checked_in, dead = 0
 		WHERE quartz_nodes.uptime < excluded.uptime`
 )
+
+// Seated selects the runs that sit in distinct lanes.
+const Seated = `
+	SELECT id, token, seat, due, cancel_reason FROM quartz_runs {index runs_seat}
+	WHERE seat {in @lanes} AND seat <> 0`
