@@ -13,19 +13,15 @@ type Store interface {
 	Do(ctx context.Context, access Access, fn func(context.Context, Tx) error) error
 
 	// Join returns a view whose work happens inside a caller's transaction. There a [Write] is a
-	// savepoint, so a failure stores nothing and leaves the transaction usable, and Notify does
+	// savepoint, so a failure stores nothing and leaves the transaction usable, and [Tx.Notify] does
 	// nothing. If tx belongs to another kind of database, the view's Do says so.
 	Join(tx CallerTx) Store
 
 	// Disconnect ends the connections that are in a [Write] for the node, freeing their locks.
 	Disconnect(ctx context.Context, node string) error
 
-	// Notify hints that work has become due, to listeners of this store and, where the database can,
-	// to other processes. It is rate-limited, never blocks and may be lost.
-	Notify()
-
 	// Listen calls wake for each hint until ctx ends. wake must not block.
-	Listen(ctx context.Context, wake func())
+	Listen(ctx context.Context, wake func(Hint))
 
 	Schema
 
@@ -92,6 +88,10 @@ type Tx interface {
 
 	// RaiseTokens makes every later token greater than floor, for a cluster that has moved here.
 	RaiseTokens(ctx context.Context, floor int64) error
+
+	// Notify gives a hint, once a [Write] has committed, to the listeners of this store and, where the
+	// database can, to other processes. Hints may be merged, to limit their rate, or lost.
+	Notify(hint Hint)
 
 	Queues() Queues
 	Jobs() Jobs

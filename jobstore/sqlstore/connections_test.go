@@ -139,20 +139,26 @@ func TestAnApplicationsSessionsAreLeftAsTheyWere(t *testing.T) {
 func TestHintsCrossProcessesOnPostgres(t *testing.T) {
 	db := dbtest.New(t, dbtest.Postgres)
 	var listeners sync.WaitGroup
-	var woken [2]atomic.Bool
+	var heard [2]atomic.Value
 	stores := []*sqlstore.Store{open(t, db), closing(t)(pgstore.FromDB(db.SQL(t)))}
 	for i, store := range stores {
-		listeners.Go(func() { store.Listen(t.Context(), func() { woken[i].Store(true) }) })
+		listeners.Go(func() { store.Listen(t.Context(), func(hint jobstore.Hint) { heard[i].Store(hint) }) })
 	}
-	assert.Eventually(t, func() bool {
-		// As a command does, the sender closes right after its hint.
-		sender, err := pgstore.Open(t.Context(), db.URL)
-		if assert.NoError(t, err) {
-			sender.Notify()
-			assert.NoError(t, sender.Close())
-		}
-		return woken[0].Load() && woken[1].Load()
-	}, patience, 10*time.Millisecond)
+	for i, node := range []string{"", "a node's hints go out apart from its commits"} {
+		hint := jobstore.Hint{Queue: -7, Due: jobstore.Instant(i)}
+		assert.Eventually(t, func() bool {
+			// As a command does, the sender closes right after its hint.
+			sender, err := pgstore.Open(t.Context(), db.URL)
+			if assert.NoError(t, err) {
+				assert.NoError(t, sender.Do(t.Context(), jobstore.Access{Mode: jobstore.Write, Node: node}, func(_ context.Context, tx jobstore.Tx) error {
+					tx.Notify(hint)
+					return nil
+				}))
+				assert.NoError(t, sender.Close())
+			}
+			return heard[0].Load() == hint && heard[1].Load() == hint
+		}, patience, 10*time.Millisecond)
+	}
 	for _, store := range stores {
 		require.NoError(t, store.Close())
 	}

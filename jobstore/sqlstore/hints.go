@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/jobstore/sqlstore/internal/dialect"
 )
 
@@ -24,11 +25,13 @@ type hints struct {
 	sender    sync.WaitGroup
 
 	mu        sync.Mutex
-	listeners map[*func()]struct{}
+	unsent    *jobstore.Hint
+	latest    time.Time // when a turn was last asked for
+	listeners map[*func(jobstore.Hint)]struct{}
 }
 
 func newHints(backend dialect.Backend) *hints {
-	h := &hints{pending: make(chan struct{}, 1), receiving: dialect.NewGate(), listeners: map[*func()]struct{}{}}
+	h := &hints{pending: make(chan struct{}, 1), receiving: dialect.NewGate(), listeners: map[*func(jobstore.Hint)]struct{}{}}
 	h.open, h.stop = context.WithCancel(context.Background())
 	if remote, ok := backend.(dialect.Broadcaster); ok {
 		h.remote = remote
@@ -37,19 +40,31 @@ func newHints(backend dialect.Backend) *hints {
 	return h
 }
 
-func (h *hints) notify() {
-	h.wakeAll()
+// takeTurn reports whether a hint may go out with its commit, as the first after a gap may.
+func (h *hints) takeTurn() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	previous := h.latest
+	h.latest = time.Now()
+	return h.latest.Sub(previous) > broadcastGap
+}
+
+// post has a hint broadcast soon.
+func (h *hints) post(hint jobstore.Hint) {
+	h.mu.Lock()
+	h.unsent = h.unsent.Merge(hint)
+	h.mu.Unlock()
 	select {
 	case h.pending <- struct{}{}:
 	default:
 	}
 }
 
-func (h *hints) wakeAll() {
+func (h *hints) wakeAll(hint jobstore.Hint) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for wake := range h.listeners {
-		(*wake)()
+		(*wake)(hint)
 	}
 }
 
@@ -61,21 +76,26 @@ func (h *hints) send() {
 			h.broadcast()
 			_ = dialect.Sleep(h.open, broadcastGap)
 		case <-h.open.Done():
-			if len(h.pending) > 0 {
-				h.broadcast()
-			}
+			h.broadcast()
 			return
 		}
 	}
 }
 
 func (h *hints) broadcast() {
+	h.mu.Lock()
+	hint := h.unsent
+	h.unsent = nil
+	h.mu.Unlock()
+	if hint == nil {
+		return
+	}
 	ctx, cancel := dialect.Cleanup(h.open)
 	defer cancel()
-	_ = h.remote.Broadcast(ctx) // polling makes up for a lost hint
+	_ = h.remote.Broadcast(ctx, *hint) // polling makes up for a lost hint
 }
 
-func (h *hints) listen(ctx context.Context, wake func()) {
+func (h *hints) listen(ctx context.Context, wake func(jobstore.Hint)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.open, cancel)()

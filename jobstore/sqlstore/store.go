@@ -90,7 +90,7 @@ func (s *Store) Do(ctx context.Context, access jobstore.Access, fn func(context.
 		if err := s.usable(ctx); err != nil {
 			return err
 		}
-		err := s.explain(ctx, s.backend.Do(ctx, access, s.work(ctx, access, fn)))
+		err := s.explain(ctx, s.doOnce(ctx, access, fn))
 		if access.Mode != jobstore.Write || try == deadlockTries || !errors.Is(err, dialect.ErrDeadlock) {
 			return err
 		}
@@ -100,14 +100,32 @@ func (s *Store) Do(ctx context.Context, access jobstore.Access, fn func(context.
 	}
 }
 
-func (s *Store) work(ctx context.Context, access jobstore.Access, fn func(context.Context, jobstore.Tx) error) func(dialect.Session) error {
-	return func(session dialect.Session) error {
-		t := &tx{store: s, session: session, write: access.Mode == jobstore.Write}
-		if err := fn(ctx, t); err != nil {
-			return err
+func (s *Store) doOnce(ctx context.Context, access jobstore.Access, fn func(context.Context, jobstore.Tx) error) error {
+	var hint *jobstore.Hint
+	announced := false
+	err := s.backend.Do(ctx, access, func(session dialect.Session) (err error) {
+		hint, err = s.work(ctx, session, access, fn)
+		// A node's loops must not wait for the lock that notifiers share.
+		if announcer, can := session.(dialect.Announcer); can && hint != nil && access.Node == "" && s.hints.takeTurn() {
+			announced = announcer.AnnounceAfterCommit(*hint)
 		}
-		return t.failure
+		return err
+	})
+	if err == nil && hint != nil {
+		if s.hints.wakeAll(*hint); !announced {
+			s.hints.post(*hint)
+		}
 	}
+	return err
+}
+
+// work calls fn, and returns the hint that it has given, if any.
+func (s *Store) work(ctx context.Context, session dialect.Session, access jobstore.Access, fn func(context.Context, jobstore.Tx) error) (*jobstore.Hint, error) {
+	t := &tx{store: s, session: session, write: access.Mode == jobstore.Write}
+	if err := fn(ctx, t); err != nil {
+		return nil, err
+	}
+	return t.hint, t.failure
 }
 
 func (s *Store) usable(ctx context.Context) error {
@@ -141,11 +159,9 @@ func (s *Store) Disconnect(ctx context.Context, node string) error {
 	return s.explain(ctx, s.backend.Disconnect(ctx, node))
 }
 
-// Notify implements [jobstore.Store]. Only PostgreSQL carries hints to other processes.
-func (s *Store) Notify() { s.hints.notify() }
-
-// Listen implements [jobstore.Store]. It blocks until ctx ends or the store is closed.
-func (s *Store) Listen(ctx context.Context, wake func()) { s.hints.listen(ctx, wake) }
+// Listen implements [jobstore.Store]. It blocks until ctx ends or the store is closed. Only PostgreSQL
+// carries hints between processes.
+func (s *Store) Listen(ctx context.Context, wake func(jobstore.Hint)) { s.hints.listen(ctx, wake) }
 
 // Close implements [jobstore.Store]. Calling it again does nothing.
 func (s *Store) Close() error { return s.close() }
@@ -168,9 +184,8 @@ func (j joined) Do(ctx context.Context, access jobstore.Access, fn func(context.
 	if other := j.caller.Database(); other != string(j.database) {
 		return fmt.Errorf("the transaction belongs to %s, but the store is on %s", other, j.database)
 	}
-	work := j.work(ctx, access, fn)
 	return j.explain(ctx, j.backend.DoIn(ctx, j.caller, access, func(session dialect.Session) error {
-		if err := work(session); err != nil || j.verified.Load() {
+		if _, err := j.work(ctx, session, access, fn); err != nil || j.verified.Load() {
 			return err
 		}
 		// The caller's pool may have no second connection. The check comes last, so that it fixes no
@@ -181,5 +196,4 @@ func (j joined) Do(ctx context.Context, access jobstore.Access, fn func(context.
 	}))
 }
 
-func (joined) Notify()      {}
 func (joined) Close() error { return nil }

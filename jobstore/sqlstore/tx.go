@@ -13,6 +13,7 @@ type tx struct {
 	write   bool
 	// failure is a write's first failed statement. MySQL and SQLite would carry on and commit the rest.
 	failure error
+	hint    *jobstore.Hint
 }
 
 // run is the only way to the session.
@@ -70,6 +71,8 @@ func (t *tx) Token(ctx context.Context) (token int64, err error) {
 func (t *tx) RaiseTokens(ctx context.Context, floor int64) error {
 	return t.run(ctx, func(session dialect.Session) error { return session.RaiseTokens(ctx, floor) })
 }
+
+func (t *tx) Notify(hint jobstore.Hint) { t.hint = t.hint.Merge(hint) }
 
 func (t *tx) Queues() jobstore.Queues { return queues{t} }
 

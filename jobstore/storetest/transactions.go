@@ -148,10 +148,12 @@ func testHints(s *suite) {
 	var listeners sync.WaitGroup
 	defer listeners.Wait()
 	defer cancel()
+	hint := jobstore.Hint{Queue: 7, Due: 8}
 	woken := []chan struct{}{make(chan struct{}, 1), make(chan struct{}, 1)}
 	for _, signal := range woken {
 		listeners.Go(func() {
-			s.Store.Listen(ctx, func() {
+			s.Store.Listen(ctx, func(heard jobstore.Hint) {
+				assert.Equal(s, hint, heard)
 				select {
 				case signal <- struct{}{}:
 				default:
@@ -160,7 +162,15 @@ func testHints(s *suite) {
 		})
 	}
 	s.eventually(func() bool {
-		s.Store.Notify()
+		assert.ErrorIs(s, s.try(s.Store, writing, func(tx jobstore.Tx) error {
+			tx.Notify(jobstore.Hint{Queue: 9})
+			return errAbort
+		}), errAbort)
+		assert.NoError(s, s.try(s.Store, writing, func(tx jobstore.Tx) error {
+			tx.Notify(jobstore.Hint{Queue: hint.Queue, Due: hint.Due + 1})
+			tx.Notify(hint)
+			return nil
+		}))
 		return len(woken[0]) == 1 && len(woken[1]) == 1
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"hash/fnv"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/quartzite/quartzite/jobstore"
 	"github.com/quartzite/quartzite/jobstore/sqlstore/internal/dialect"
 	"github.com/quartzite/quartzite/jobstore/sqlstore/internal/stdsql"
@@ -29,7 +27,7 @@ func newBackend(settings dialect.Settings, connections source) *backend {
 
 func (b *backend) Do(ctx context.Context, access jobstore.Access, fn func(dialect.Session) error) error {
 	return b.source.use(ctx, access.Mode, func(conn wire) error {
-		s := &session{Settings: b.Settings, wire: conn}
+		s := &session{backend: b, wire: conn}
 		if access.Mode != jobstore.Write {
 			_, s.steered = conn.(pipeline)
 			return fn(s)
@@ -42,7 +40,7 @@ func (b *backend) Do(ctx context.Context, access jobstore.Access, fn func(dialec
 
 // DoIn puts reads in a savepoint too, since any failed statement would spoil the caller's transaction.
 func (b *backend) DoIn(ctx context.Context, tx jobstore.CallerTx, access jobstore.Access, fn func(dialect.Session) error) error {
-	s := &session{Settings: b.Settings}
+	s := &session{backend: b}
 	var exec func(context.Context, ...string) error
 	switch caller, _ := tx.(callerTx); {
 	case caller.native != nil:
@@ -123,38 +121,6 @@ func (b *backend) Migrate(ctx context.Context, up func(*sql.DB) error) error {
 			return err
 		}
 		return up(db)
-	})
-}
-
-func (b *backend) channel() string { return b.Prefix + "wake" }
-
-func (b *backend) Broadcast(ctx context.Context) error {
-	// A hint need not be durable, and other notifiers would queue behind its flush.
-	return b.query(ctx, `SELECT set_config('synchronous_commit', 'off', true), pg_notify(@channel, @sender)`,
-		dialect.Params{"channel": b.channel(), "sender": b.sender}, nil)
-}
-
-func (b *backend) Receive(ctx context.Context, wake func()) error {
-	return b.source.useOnce(ctx, func(conn *pgx.Conn) error {
-		// Behind a pooler, LISTEN would stay on a server connection that other clients get.
-		if direct, err := isDirect(ctx, conn.PgConn()); err != nil {
-			return err
-		} else if !direct {
-			<-ctx.Done()
-			return nil
-		}
-		if _, err := conn.Exec(ctx, "LISTEN "+b.channel()); err != nil {
-			return err
-		}
-		for {
-			hint, err := conn.WaitForNotification(ctx)
-			if err != nil {
-				return err
-			}
-			if hint == nil || hint.Payload != b.sender {
-				wake()
-			}
-		}
 	})
 }
 

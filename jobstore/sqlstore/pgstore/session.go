@@ -40,7 +40,7 @@ var timeouts = fmt.Sprintf(`set_config('lock_timeout', '%d', true), set_config('
 // session saves round trips: within a transaction, a statement without a result waits for the next
 // that has one, or for the commit.
 type session struct {
-	dialect.Settings
+	*backend
 	wire    wire
 	pending []request
 	writing bool // in a transaction
@@ -48,6 +48,8 @@ type session struct {
 	steered bool // statements run under steering
 	began   jobstore.Clock
 	places  places
+
+	afterCommit *request
 }
 
 func (s *session) begin(node string) {
@@ -80,7 +82,17 @@ func readClock(clock *jobstore.Clock) func(dialect.Row) {
 }
 
 func (s *session) commit(ctx context.Context) error {
-	return s.run(ctx, request{Statement: dialect.Statement{SQL: "COMMIT"}})
+	commit := request{Statement: dialect.Statement{SQL: "COMMIT"}}
+	if s.afterCommit == nil {
+		return s.run(ctx, commit)
+	}
+	committed := false
+	commit.succeeded = &committed
+	s.pending = append(s.pending, commit)
+	if err := s.run(ctx, *s.afterCommit); !committed {
+		return err
+	}
+	return nil // polling makes up for a lost hint
 }
 
 // rollback falls back on closing the connection, which ends the transaction just as well.

@@ -15,6 +15,7 @@ type request struct {
 	dialect.Statement
 	each       func(dialect.Row) // may be nil
 	changed    *int64            // if set, gets the number of rows changed
+	succeeded  *bool             // if set, learns from a pipeline whether it has
 	urgent     bool              // its answer must not wait for those of later requests
 	planAfresh bool              // its best plan depends on its arguments
 	encoded    [][]byte
@@ -103,6 +104,9 @@ func (r *request) read(result *pgconn.ResultReader) error {
 	tag, err := result.Close()
 	if r.changed != nil {
 		*r.changed = tag.RowsAffected()
+	}
+	if r.succeeded != nil {
+		*r.succeeded = err == nil
 	}
 	return err
 }

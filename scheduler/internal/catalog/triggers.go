@@ -107,7 +107,7 @@ func (ed *editor) unlessRunOut(err error) error {
 
 func (ed *editor) place(t *model.Trigger) {
 	t.Place(ed.Job(t.Job).Route(t.Kind))
-	ed.Expect(t.Due)
+	ed.ExpectTrigger(t)
 }
 
 // succeed makes a changed definition carry on from where the stored trigger stands.

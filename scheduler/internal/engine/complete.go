@@ -107,7 +107,9 @@ func (d *Desk) alreadyEnded(ctx context.Context, ending *Task) (bool, error) {
 		return false, err
 	}
 	d.report.Ended = append(d.report.Ended, attempts[i])
-	d.report.wake = d.report.wake || ending.State.FixedDelay || ending.Job != ""
+	if ending.State.FixedDelay || ending.Job != "" {
+		d.Expect(d.Now)
+	}
 	d.Settle(ending.Seat)
 	return true, nil
 }

@@ -63,13 +63,22 @@ func (d *Desk) SaveTrigger(t *model.Trigger) {
 // Reopen places a trigger that something other than its own firing has moved, and queues it.
 func (d *Desk) Reopen(t *model.Trigger) {
 	t.Place(d.Job(t.Job).Route(t.Kind))
-	d.Expect(t.Due)
+	d.ExpectTrigger(t)
 	d.SaveTrigger(t)
 }
 
 // Expect has nodes woken if something is due soon.
 func (d *Desk) Expect(due jobstore.Instant) {
-	d.report.wake = d.report.wake || due <= d.Now.Add(soon)
+	if due <= d.Now.Add(soon) {
+		d.Notify(jobstore.Hint{})
+	}
+}
+
+// ExpectTrigger is Expect for a trigger that has been placed, and tells the nodes where.
+func (d *Desk) ExpectTrigger(t *model.Trigger) {
+	if t.Due <= d.Now.Add(soon) {
+		d.Notify(jobstore.Hint{Queue: t.Queue, Due: t.Due})
+	}
 }
 
 // Record queues a misfire record, if there is one. It takes what Trigger.Resolve and Trigger.Drop return.

@@ -50,7 +50,6 @@ type Report struct {
 	Changes  []Change
 
 	lanes []jobstore.Queue // where a seat may have become free
-	wake  bool             // something is due sooner than nodes would look
 }
 
 // Misfire is a record, and how many of its slots are new.
@@ -94,9 +93,6 @@ func (e *Engine) writeUntimed(ctx context.Context, fn func(context.Context, *Des
 	}
 	if e.Publish != nil {
 		e.Publish(&desk.report)
-	}
-	if desk.report.wake {
-		e.Store.Notify()
 	}
 	_ = e.Release(ctx, desk.report.lanes) // the work is stored, and the sweep makes up for a failure here
 	return nil

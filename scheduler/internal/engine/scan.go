@@ -54,7 +54,9 @@ func (d *Desk) resolveLate(ctx context.Context, keys []string) (int, error) {
 		t := &triggers[i]
 		queue := t.Queue
 		if d.examine(t, pauses) {
-			d.report.wake = d.report.wake || queue == model.Shelved
+			if queue == model.Shelved {
+				d.ExpectTrigger(t)
+			}
 			t.DelayScan(d.Now)
 			if model.Lanes.Has(queue) && t.Due <= d.Now {
 				t.Queue = queue

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ type acquirer struct {
 	claims engine.Acquirer
 	// stopped is closed once a draining node has made its last claim.
 	stopped chan struct{}
+	mailbox mailbox
 
 	queues      []*queue
 	routeSets   *[][]string
@@ -109,7 +111,7 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 		a.backlog = false
 		return a.Poll, errIdle
 	}
-	if !a.backlog || time.Since(a.peeked) > a.Window {
+	if !a.followHint(ctx) && (!a.backlog || time.Since(a.peeked) > a.Window) {
 		if err := a.peek(ctx); err != nil {
 			return 0, err
 		}
@@ -131,6 +133,7 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 		a.most, a.claimFailed = min(2*a.most, engine.PageSize), time.Time{}
 	}
 	a.work.take(haul, epoch)
+	runtime.Gosched() // a handler that is due starts here, sooner than another thread could wake for it
 	return a.learn(haul, queues), nil
 }
 

@@ -174,7 +174,7 @@ func (n *Node) Run(ctx context.Context) error {
 	n.work.open(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	acquirer := newAcquirer(n)
-	loops.Go(func() { n.store.Listen(ctx, n.wakeAcquire.Raise) })
+	loops.Go(func() { n.store.Listen(ctx, acquirer.hear) })
 	loops.Go(func() { acquirer.loop(serving) })
 	loops.Go(func() { n.completeLoop(serving) })
 	loops.Go(func() { n.checkInLoop(serving, member) })

@@ -66,9 +66,15 @@ type Backend interface {
 
 // Broadcaster is a Backend that can carry hints between processes.
 type Broadcaster interface {
-	Broadcast(ctx context.Context) error
+	Broadcast(ctx context.Context, hint jobstore.Hint) error
 	// Receive calls wake for the hints of other stores until ctx ends or the connection fails.
-	Receive(ctx context.Context, wake func()) error
+	Receive(ctx context.Context, wake func(jobstore.Hint)) error
+}
+
+// Announcer is a Session that can broadcast in the round trip of its commit.
+type Announcer interface {
+	// AnnounceAfterCommit reports whether it will.
+	AnnounceAfterCommit(hint jobstore.Hint) bool
 }
 
 // Session is one connection for the length of one Do. No batch is empty. A method that returns only
