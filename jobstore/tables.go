@@ -123,7 +123,7 @@ type Runs interface {
 	Queued[int64, Run]
 	// Seated returns the runs whose Seat is one of the lanes, none of which is zero.
 	Seated(ctx context.Context, lanes []Queue) ([]Seat, error)
-	// Admit is Seated, a look at the [Pauses] and then [Tx.Token], in as few round trips as the database
+	// Admit is Seated for distinct lanes, a look at the [Pauses] and then [Tx.Token], in as few round trips as the database
 	// allows. The token is therefore greater than that of every run that has left the lanes.
 	Admit(ctx context.Context, lanes []Queue) (Admission, error)
 	// Owned returns every run in a queue.

@@ -13,11 +13,11 @@ func (r runs) Seated(ctx context.Context, lanes []jobstore.Queue) ([]jobstore.Se
 	if len(lanes) == 0 {
 		return nil, nil
 	}
-	return collect(ctx, r.tx, seated(lanes), scanSeat)
+	return collect(ctx, r.tx, seated(ordered(lanes)), scanSeat)
 }
 
 func seated(lanes []jobstore.Queue) dialect.Query {
-	return dialect.Query{SQL: dialect.Seated, Params: dialect.Params{"lanes": dialect.Ints(ordered(lanes))}}
+	return dialect.Query{SQL: dialect.Seated, Params: dialect.Params{"lanes": dialect.Ints(lanes)}}
 }
 
 func (r runs) Admit(ctx context.Context, lanes []jobstore.Queue) (a jobstore.Admission, err error) {

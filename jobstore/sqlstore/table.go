@@ -85,7 +85,7 @@ func (q queued[K, R]) Take(ctx context.Context, lock jobstore.Lock, fronts ...jo
 	each := func(row dialect.Row) {
 		// Queues that yield more than a few rows tend to fill the batch.
 		if len(records) == 8 {
-			records = slices.Grow(records, max(0, min(most, 1024)-len(records)))
+			records = slices.Grow(records, max(0, min(most, 2048)-len(records)))
 		}
 		add(row)
 	}
@@ -98,7 +98,7 @@ func (q queued[K, R]) Take(ctx context.Context, lock jobstore.Lock, fronts ...jo
 			Table: &q.layout.table, Index: "queue", Lock: lock, Params: rangeParams(front), OnePlan: true, MayWait: i < len(fronts)-1,
 		}
 		query.Params["skipping"] = q.tx.lock(lock) == jobstore.Skip
-		most += min(front.Limit, 1024)
+		most += min(front.Limit, 2048)
 		if err := q.tx.query(ctx, query, each); err != nil {
 			return nil, err
 		}

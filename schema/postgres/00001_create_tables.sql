@@ -77,6 +77,8 @@ CREATE TABLE quartz_runs (
     vacuum_index_cleanup = on,
     vacuum_truncate = false
 );
+-- A run is too brief for compressing its arguments to pay.
+ALTER TABLE quartz_runs ALTER args SET STORAGE EXTERNAL;
 CREATE INDEX quartz_runs_queue ON quartz_runs (queue, due, sort_rank);
 CREATE INDEX quartz_runs_seat ON quartz_runs (seat) WHERE seat <> 0;
 

@@ -38,6 +38,9 @@ type acquirer struct {
 	uncertain bool // a claim may have been stored without the node hearing of it
 }
 
+// maxClaims is the most that one transaction takes.
+const maxClaims = 2000
+
 // Queues with a backlog share a transaction: at least narrowest of them, and more while each gets leastShare
 // rows. Rows that were stored at about the same time are then taken together, and so share index pages.
 const narrowest, leastShare = 4, 16
@@ -58,7 +61,7 @@ func (q *queue) due() jobstore.Instant { return min(q.Trigger, q.Run) }
 
 func newAcquirer(n *Node) *acquirer {
 	plain := &model.JobSpec{}
-	return &acquirer{Node: n, stopped: make(chan struct{}), reconciled: time.Now(), most: engine.PageSize, claims: engine.Acquirer{
+	return &acquirer{Node: n, stopped: make(chan struct{}), reconciled: time.Now(), most: maxClaims, claims: engine.Acquirer{
 		Engine: n.quick, Spec: &n.spec, Window: n.Window,
 		Options: func(kind string) *model.JobSpec { return cmp.Or(n.Kinds[kind].Defaults, plain) },
 		Accepts: func(kind, job string) bool {
@@ -130,7 +133,7 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	if haul.Rows > 0 {
-		a.most, a.claimFailed = min(2*a.most, engine.PageSize), time.Time{}
+		a.most, a.claimFailed = min(2*a.most, maxClaims), time.Time{}
 	}
 	a.work.take(haul, epoch)
 	runtime.Gosched() // a handler that is due starts here, sooner than another thread could wake for it

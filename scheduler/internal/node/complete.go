@@ -9,7 +9,7 @@ import (
 
 const (
 	// maxResults is the most that one transaction stores.
-	maxResults = 2 * engine.PageSize
+	maxResults = 2 * maxClaims
 	// linger is how long a result waits for others to share its transaction.
 	linger = 10 * time.Millisecond
 	// deferral is how long a result waits when a row that it needs is locked.
@@ -63,7 +63,7 @@ func (w *workload) nextResults(waitingSince *time.Time) (tasks []*Task, endings 
 		patience = time.Millisecond
 	}
 	moreToCome := w.active > 0 || w.backlog && !urgent
-	if left := patience - now.Sub(*waitingSince); left > 0 && moreToCome && ready < engine.PageSize {
+	if left := patience - now.Sub(*waitingSince); left > 0 && moreToCome && ready < maxClaims {
 		return nil, nil, left
 	}
 	*waitingSince = time.Time{}

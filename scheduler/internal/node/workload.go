@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/quartzite/quartzite/scheduler/internal/clock"
-	"github.com/quartzite/quartzite/scheduler/internal/engine"
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
@@ -164,7 +163,7 @@ func (w *workload) report(t *Task, result model.Result) {
 	t.ended, t.Result = true, result
 	w.releaseWorker(t)
 	w.results = append(w.results, t)
-	if len(w.results) == 1 || len(w.results) == engine.PageSize || w.active == 0 || t.isUrgent() {
+	if len(w.results) == 1 || len(w.results) == maxClaims || w.active == 0 || t.isUrgent() {
 		w.resultsDue.Raise()
 	}
 }
