@@ -89,7 +89,7 @@ type Jobs interface {
 // JobFilter selects jobs.
 type JobFilter struct {
 	Page
-	Kind         string
+	Kind         string // indexed
 	Manifest     string // indexed
 	Declared     bool   // only jobs of some manifest; indexed
 	NotesContain string
@@ -107,7 +107,7 @@ type Triggers interface {
 // TriggerFilter selects triggers.
 type TriggerFilter struct {
 	Page
-	Kind      string   // indexed
+	Kind      string
 	Jobs      []string // indexed
 	JobPrefix string   // indexed
 	Calendar  string   // indexed
@@ -116,6 +116,15 @@ type TriggerFilter struct {
 	Queues             []Queue
 	DueBy              Instant
 	NotesContain       string
+	// Home, with Kind, stands in for an index on kinds, which every firing would have to update.
+	Home *Home
+}
+
+// Home says where the caller wants a kind's triggers looked for. Those elsewhere may be left out.
+type Home struct {
+	Route   Queue
+	Through Queue    // every queue up to this one, which is below Route
+	Jobs    []string // in any queue
 }
 
 // Runs is the table of open runs.

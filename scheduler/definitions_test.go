@@ -171,6 +171,26 @@ func TestListingsPageAndDeletesTakePrefixes(t *testing.T) {
 	})
 }
 
+func TestListingByKindFindsTriggersWhereverTheyWait(t *testing.T) {
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		ctx, rare := t.Context(), scheduler.NewKind[string]("rare")
+		triggers := []scheduler.Trigger{rare.Trigger("due", "", yearly()), rare.Trigger("paused", "", yearly())}
+		for i := range 1100 {
+			triggers = append(triggers, work.Trigger(fmt.Sprint("common/", i), "", yearly()))
+		}
+		require.NoError(t, r.Triggers().Create(ctx, triggers...))
+		require.NoError(t, r.Jobs().Create(ctx,
+			rare.Job("labelled", "", options{Labels: []string{"gpu"}}, on(yearly())), rare.Job("plain", "", options{}, on(yearly())),
+			work.Job("other", "", options{Labels: []string{"gpu"}}, on(yearly()))))
+		_, err := r.Triggers().Pause(ctx, "paused", "")
+		require.NoError(t, err)
+
+		assert.Equal(t, []string{"due", "labelled", "paused", "plain"}, triggerKeys(t, r, scheduler.TriggerFilter{Kind: "rare"}))
+		assert.Equal(t, []string{"labelled", "paused"}, triggerKeys(t, r, scheduler.TriggerFilter{Kind: "rare", After: "due", Limit: 2}))
+		assert.Len(t, triggerKeys(t, r, scheduler.TriggerFilter{Kind: "work"}), 1101)
+	})
+}
+
 func TestOneOffFiresOnceAndFreesItsKey(t *testing.T) {
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {
 		config, runs := reporting()

@@ -12,7 +12,7 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// TriggerFilter selects triggers. Zero fields do not filter, and each of the others has an index.
+// TriggerFilter selects triggers. Zero fields do not filter, and none of the others needs a scan of the table.
 type TriggerFilter struct {
 	Prefix   string
 	Job      string
@@ -82,7 +82,11 @@ func (f *TriggerFilter) sources(ctx context.Context, d *engine.Desk) ([]jobstore
 	}
 	switch f.State {
 	case "", TriggerActive:
-		return within(0, 0), nil
+		var err error
+		if f.Kind != "" && f.Job == "" && f.Calendar == "" {
+			all.Home, err = homeOf(ctx, d, f.Kind)
+		}
+		return within(0, 0), err
 	case TriggerWaiting:
 		return append(within(model.Lanes.First, model.Lanes.Last), within(model.Awaiting, model.Awaiting)...), nil
 	case TriggerEnded:
@@ -109,6 +113,17 @@ func (f *TriggerFilter) sources(ctx context.Context, d *engine.Desk) ([]jobstore
 		return ofJobsNoted(model.PausedNote, sources)
 	}
 	return nil, invalid("state", "%.40q is not active, waiting, paused, ended, retired or broken", f.State)
+}
+
+// homeOf says where a kind's triggers are, unless it has many jobs. Those of its default job stand in its
+// route, or wait in a queue that no node polls.
+func homeOf(ctx context.Context, d *engine.Desk, kind string) (*jobstore.Home, error) {
+	const manyJobs = 500
+	jobs, err := d.Jobs().List(ctx, jobstore.JobFilter{Kind: kind, Page: jobstore.Page{Limit: manyJobs}})
+	if err != nil || len(jobs) == manyJobs {
+		return nil, err
+	}
+	return &jobstore.Home{Route: model.Route(kind, nil, ""), Through: model.Routes.First - 1, Jobs: engine.Map(jobs, engine.JobKey)}, nil
 }
 
 func readTriggers(ctx context.Context, d *engine.Desk, rows []jobstore.Trigger) ([]Trigger, error) {

@@ -118,7 +118,7 @@ var crowdedCalls = []struct {
 	{"TriggersOfJobs", jobstore.Read, listTriggers(jobstore.TriggerFilter{Jobs: []string{"rare", "none"}})},
 	{"TriggersOfJobPrefix", jobstore.Read, listTriggers(jobstore.TriggerFilter{JobPrefix: "ra"})},
 	{"TriggersOfCalendar", jobstore.Read, listTriggers(jobstore.TriggerFilter{Calendar: "j/1", Page: jobstore.Page{After: "t/100000"}})},
-	{"TriggersOfKind", jobstore.Read, listTriggers(jobstore.TriggerFilter{Kind: "absent"})},
+	{"TriggersOfKind", jobstore.Read, listTriggers(jobstore.TriggerFilter{Kind: "absent", Home: &jobstore.Home{Route: 7}})},
 	{"TriggersOfQueues", jobstore.Read, listTriggers(jobstore.TriggerFilter{QueueFrom: 4, QueueTo: 5})},
 	{"History", jobstore.Read, listHistory(jobstore.HistoryFilter{})},
 	{"HistoryLaterPage", jobstore.Read, listHistory(jobstore.HistoryFilter{After: halfWay})},

@@ -32,6 +32,8 @@ func (j jobs) List(ctx context.Context, filter jobstore.JobFilter) ([]jobstore.J
 		query.Index = "deleted"
 	case filter.Manifest != "" || filter.Declared:
 		query.Index = "manifest"
+	case filter.Kind != "":
+		query.Index = "kind"
 	}
 	return j.list(ctx, j.tx, query)
 }
@@ -55,7 +57,7 @@ func (t triggers) List(ctx context.Context, filter jobstore.TriggerFilter) ([]jo
 		params["jobs"] = givenList(dialect.Texts(filter.Jobs))
 	}
 	query := dialect.Query{SQL: `
-		SELECT {columns} FROM quartz_triggers {index}
+		SELECT {columns} FROM [@common quartz_triggers {index}] [@rare ` + atHome.table() + `]
 		WHERE true
 			[AND trigger_key > @after]
 			[AND trigger_key >= @prefix AND trigger_key < @past_prefix]
@@ -76,8 +78,13 @@ func (t triggers) List(ctx context.Context, filter jobstore.TriggerFilter) ([]jo
 		query.Index = "job"
 	case filter.Calendar != "":
 		query.Index = "calendar"
-	case filter.Kind != "" && params["queue_from"] == nil:
-		query.Index = "kind"
+	}
+	if filter.Home != nil {
+		params["route"], params["through"] = filter.Home.Route, filter.Home.Through
+		params["home_jobs"] = dialect.Texts(append([]string{""}, filter.Home.Jobs...)) // a list cannot be empty
+	}
+	if err := atHome.weigh(ctx, t.tx, filter.Home != nil && filter.Kind != "", params); err != nil {
+		return nil, err
 	}
 	return t.list(ctx, t.tx, query)
 }

@@ -30,7 +30,7 @@ func byEnd(a, b jobstore.Ended) int {
 
 func (h history) List(ctx context.Context, filter jobstore.HistoryFilter) ([]jobstore.Ended, error) {
 	query := dialect.Query{SQL: `
-		SELECT {columns} FROM [@common quartz_history {index}] [@rare ` + underPrefix("history") + `]
+		SELECT {columns} FROM [@common quartz_history {index}] [@rare ` + underPrefix("history").table() + `]
 		WHERE true
 			[AND shelf = @shelf]
 			[@oldest AND ended >= @at AND (ended, id, token) > (@at, @id, @token)]
@@ -51,7 +51,7 @@ func (h history) List(ctx context.Context, filter jobstore.HistoryFilter) ([]job
 			"from": given(filter.From), "to": given(filter.To), "slot_from": given(filter.SlotFrom), "slot_to": given(filter.SlotTo),
 		}, filter.Subject, filter.After, filter.Limit),
 	}
-	if err := h.tx.weighPrefix(ctx, "history", filter.Subject, query.Params); err != nil {
+	if err := underPrefix("history").weigh(ctx, h.tx, isOnlyPrefix(filter.Subject), query.Params); err != nil {
 		return nil, err
 	}
 	shelves := ordered(filter.Shelves)
@@ -130,7 +130,7 @@ type misfires struct{ table[int64, jobstore.Misfire] }
 
 func (m misfires) List(ctx context.Context, filter jobstore.MisfireFilter) ([]jobstore.Misfire, error) {
 	query := dialect.Query{SQL: `
-		SELECT {columns} FROM [@common quartz_misfires {index}] [@rare ` + underPrefix("misfires") + `]
+		SELECT {columns} FROM [@common quartz_misfires {index}] [@rare ` + underPrefix("misfires").table() + `]
 		WHERE true
 			[AND recorded <= @at AND (recorded, id) < (@at, @id)]
 			[AND kind = @kind]
@@ -146,7 +146,7 @@ func (m misfires) List(ctx context.Context, filter jobstore.MisfireFilter) ([]jo
 			"reason": given(filter.Reason), "from": given(filter.From), "to": given(filter.To), "covering": given(filter.Covering),
 		}, filter.Subject, filter.After, filter.Limit),
 	}
-	if err := m.tx.weighPrefix(ctx, "misfires", filter.Subject, query.Params); err != nil {
+	if err := underPrefix("misfires").weigh(ctx, m.tx, isOnlyPrefix(filter.Subject), query.Params); err != nil {
 		return nil, err
 	}
 	return m.list(ctx, m.tx, query)

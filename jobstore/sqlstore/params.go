@@ -74,6 +74,11 @@ func subjectIndex(subject jobstore.Subject, otherwise string) string {
 	return otherwise
 }
 
+// isOnlyPrefix reports whether a subject has a prefix, and nothing that [subjectIndex] has an index for.
+func isOnlyPrefix(subject jobstore.Subject) bool {
+	return subject.Prefix != "" && subjectIndex(subject, "") == ""
+}
+
 func rangeParams(r jobstore.Range) dialect.Params {
 	return dialect.Params{"queue": r.Queue, "from": r.From, "to": r.To, "limit": max(0, r.Limit)}
 }

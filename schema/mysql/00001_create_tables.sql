@@ -13,6 +13,7 @@ CREATE TABLE IF NOT EXISTS quartz_jobs (
     notes    MEDIUMBLOB NOT NULL,
     args     MEDIUMBLOB NOT NULL,
     PRIMARY KEY (job_key),
+    INDEX quartz_jobs_kind (kind, job_key),
     INDEX quartz_jobs_manifest (manifest, job_key),
     INDEX quartz_jobs_deleted (deleted)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
@@ -39,7 +40,6 @@ CREATE TABLE IF NOT EXISTS quartz_triggers (
     args        MEDIUMBLOB NOT NULL,
     PRIMARY KEY (trigger_key),
     INDEX quartz_triggers_queue (queue, due, sort_rank),
-    INDEX quartz_triggers_kind (kind, trigger_key),
     INDEX quartz_triggers_job (job_key, trigger_key),
     INDEX quartz_triggers_calendar (calendar, trigger_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

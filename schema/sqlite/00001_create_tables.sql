@@ -12,6 +12,7 @@ CREATE TABLE quartz_jobs (
     args     BLOB NOT NULL,
     PRIMARY KEY (job_key)
 );
+CREATE INDEX quartz_jobs_kind ON quartz_jobs (kind, job_key);
 CREATE INDEX quartz_jobs_manifest ON quartz_jobs (manifest, job_key) WHERE manifest <> '';
 CREATE INDEX quartz_jobs_deleted ON quartz_jobs (job_key) WHERE deleted <> 0;
 
@@ -38,7 +39,6 @@ CREATE TABLE quartz_triggers (
     PRIMARY KEY (trigger_key)
 );
 CREATE INDEX quartz_triggers_queue ON quartz_triggers (queue, due, sort_rank);
-CREATE INDEX quartz_triggers_kind ON quartz_triggers (kind, trigger_key);
 CREATE INDEX quartz_triggers_job ON quartz_triggers (job_key, trigger_key) WHERE job_key <> '';
 CREATE INDEX quartz_triggers_calendar ON quartz_triggers (calendar, trigger_key) WHERE calendar <> '';
 
