@@ -19,21 +19,23 @@ func (d *Desk) HoldDue(ctx context.Context, filter jobstore.TriggerFilter) error
 	if err != nil {
 		return err
 	}
-	holdPaused := func(triggers []model.Trigger) error {
-		for i := range triggers {
-			t := &triggers[i]
-			if hold := pauses.Hold(d.Job(t.Job), t.Key); hold != 0 && t.Due != jobstore.Never {
-				t.Hold(hold)
-				d.SaveTrigger(t)
+	holdPaused := func(filter jobstore.TriggerFilter) error {
+		return d.EachTrigger(ctx, filter, func(triggers []model.Trigger) error {
+			for i := range triggers {
+				t := &triggers[i]
+				if hold := pauses.Hold(d.Job(t.Job), t.Key); hold != 0 && t.Due != jobstore.Never {
+					t.Hold(hold)
+					d.SaveTrigger(t)
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	}
 	// The lanes go first, since what leaves one meanwhile goes to a route.
 	filter.DueBy = d.Now.Add(2 * soon)
 	parked := filter
 	parked.QueueFrom, parked.QueueTo = model.Lanes.First, model.Lanes.Last
-	if err := d.EachTrigger(ctx, parked, holdPaused); err != nil {
+	if err := holdPaused(parked); err != nil {
 		return err
 	}
 	// Naming the queues lets the index pass over all that is not due.
@@ -43,7 +45,7 @@ func (d *Desk) HoldDue(ctx context.Context, filter jobstore.TriggerFilter) error
 		if filter.Queues = Map(heads, headQueue); len(heads) == 0 {
 			return nil
 		}
-		return d.EachTrigger(ctx, filter, holdPaused)
+		return holdPaused(filter)
 	})
 }
 
