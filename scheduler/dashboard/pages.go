@@ -16,17 +16,23 @@ const (
 	panelRows = 10
 )
 
+// search lists what a page's query selects. The filter holds the defaults.
+func search[F, T any](r *http.Request, filter F, list func(*http.Request, F) (listing[T], error)) (listing[T], error) {
+	if err := decodeValues(pageQuery(r), &filter); err != nil {
+		return listing[T]{}, err
+	}
+	return list(r, filter)
+}
+
+func isFirstPage(r *http.Request) bool { return r.URL.Query().Get("after") == "" }
+
 type triggersView struct {
 	listing[scheduler.Trigger]
 	States []scheduler.TriggerState
 }
 
 func (h *handler) triggersPage(r *http.Request) (page, error) {
-	filter := scheduler.TriggerFilter{Limit: pageRows}
-	if err := decodeValues(pageQuery(r), &filter); err != nil {
-		return page{}, err
-	}
-	list, err := h.listTriggers(r, filter)
+	list, err := search(r, scheduler.TriggerFilter{Limit: pageRows}, h.listTriggers)
 	return page{template: "triggers", Title: "Triggers", Section: "Triggers", Live: true, Data: triggersView{list, []scheduler.TriggerState{
 		scheduler.TriggerActive, scheduler.TriggerWaiting, scheduler.TriggerPaused, scheduler.TriggerBroken, scheduler.TriggerEnded, scheduler.TriggerRetired,
 	}}}, err
@@ -77,11 +83,7 @@ func (h *handler) triggerPage(r *http.Request) (page, error) {
 }
 
 func (h *handler) jobsPage(r *http.Request) (page, error) {
-	filter := scheduler.JobFilter{Limit: pageRows}
-	if err := decodeValues(pageQuery(r), &filter); err != nil {
-		return page{}, err
-	}
-	list, err := h.listJobs(r, filter)
+	list, err := search(r, scheduler.JobFilter{Limit: pageRows}, h.listJobs)
 	return page{template: "jobs", Title: "Jobs", Section: "Jobs", Data: list}, err
 }
 
@@ -109,15 +111,13 @@ type runsView struct {
 }
 
 func (h *handler) runsPage(r *http.Request) (page, error) {
-	filter := runFilter{Limit: pageRows}
-	if err := decodeValues(pageQuery(r), &filter); err != nil {
-		return page{}, err
-	}
-	if slices.Equal(filter.States, []scheduler.RunState{"failures"}) {
-		filter.States = slices.DeleteFunc(scheduler.RunStates(), func(s scheduler.RunState) bool { return !s.IsFailure() })
-	}
-	list, err := h.listRuns(r, filter)
-	return page{template: "runs", Title: "Runs", Section: "Runs", Live: filter.After == "", Data: runsView{list, scheduler.RunStates()}}, err
+	list, err := search(r, runFilter{Limit: pageRows}, func(r *http.Request, filter runFilter) (listing[scheduler.RunRecord], error) {
+		if slices.Equal(filter.States, []scheduler.RunState{"failures"}) {
+			filter.States = slices.DeleteFunc(scheduler.RunStates(), func(s scheduler.RunState) bool { return !s.IsFailure() })
+		}
+		return h.listRuns(r, filter)
+	})
+	return page{template: "runs", Title: "Runs", Section: "Runs", Live: isFirstPage(r), Data: runsView{list, scheduler.RunStates()}}, err
 }
 
 type runView struct {
@@ -142,22 +142,14 @@ type misfiresView struct {
 }
 
 func (h *handler) misfiresPage(r *http.Request) (page, error) {
-	filter := scheduler.MisfireFilter{Limit: pageRows}
-	if err := decodeValues(pageQuery(r), &filter); err != nil {
-		return page{}, err
-	}
-	list, err := h.listMisfires(r, filter)
-	return page{template: "misfires", Title: "Misfires", Section: "Misfires", Live: filter.After == "", Data: misfiresView{list, []scheduler.MisfireReason{
+	list, err := search(r, scheduler.MisfireFilter{Limit: pageRows}, h.listMisfires)
+	return page{template: "misfires", Title: "Misfires", Section: "Misfires", Live: isFirstPage(r), Data: misfiresView{list, []scheduler.MisfireReason{
 		scheduler.MisfireLate, scheduler.MisfireOverlap, scheduler.MisfirePaused, scheduler.MisfireChanged, scheduler.MisfireDeleted, scheduler.MisfireJoin,
 	}}}, err
 }
 
 func (h *handler) calendarsPage(r *http.Request) (page, error) {
-	filter := byName{Limit: pageRows}
-	if err := decodeValues(pageQuery(r), &filter); err != nil {
-		return page{}, err
-	}
-	list, err := h.listCalendars(r, filter)
+	list, err := search(r, byName{Limit: pageRows}, h.listCalendars)
 	return page{template: "calendars", Title: "Calendars", Section: "Calendars", Data: list}, err
 }
 
