@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quartzite/quartzite/trigger"
 	"github.com/quartzite/quartzite/trigger/calendar"
 	"github.com/quartzite/quartzite/trigger/calendar/ics"
 )
@@ -56,7 +57,7 @@ func (f *File) compileCalendars() (map[string]calendar.Calendar, error) {
 
 func (f *File) compileCalendar(c *Calendar, chain calendar.Calendar) (calendar.Calendar, error) {
 	zone, given := cmp.Or(strings.TrimSpace(c.Zone), "UTC"), c.given(exclusionFields...)
-	if err := calendar.Monthly(1).In(zone).Err(); err != nil {
+	if _, err := trigger.LoadZone(zone); err != nil {
 		return chain, c.wrap("zone", err)
 	}
 	if len(given) == 0 {
@@ -101,7 +102,7 @@ func (f *File) exclusions(c *Calendar, field string) ([]calendar.Calendar, error
 }
 
 // ReadHolidays reads the iCalendar file that open returns for a path.
-func ReadHolidays[File io.ReadCloser](open func(path string) (File, error), path string) (calendar.Calendar, error) {
+func ReadHolidays[R io.ReadCloser](open func(path string) (R, error), path string) (calendar.Calendar, error) {
 	file, err := open(path)
 	if err != nil {
 		return calendar.Calendar{}, err
