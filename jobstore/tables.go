@@ -92,8 +92,8 @@ type JobFilter struct {
 	Kind         string // indexed
 	Manifest     string // indexed
 	Declared     bool   // only jobs of some manifest; indexed
-	NotesContain string
-	Deleted      bool // the deleted rows instead of the others
+	NotesContain string // goes through only the jobs that have notes
+	Deleted      bool   // the deleted rows instead of the others
 }
 
 // Triggers is the table of triggers.

@@ -19,6 +19,7 @@ func crowd(b *testing.B, store jobstore.Store) {
 	const rows, batch = 200_000, 5000
 	for first := 0; first < rows; first += batch {
 		var (
+			jobs     []jobstore.Job
 			triggers []jobstore.Trigger
 			runs     []jobstore.Run
 			history  []jobstore.Ended
@@ -29,6 +30,7 @@ func crowd(b *testing.B, store jobstore.Store) {
 			if n%1000 == 0 {
 				queue, job = 5, "rare"
 			}
+			jobs = append(jobs, jobstore.Job{Key: key})
 			triggers = append(triggers, jobstore.Trigger{Key: key, Job: job, Calendar: job, Progress: jobstore.Progress{Queue: queue, Due: at}})
 			runs = append(runs, jobstore.Run{ID: id, Standing: jobstore.Standing{Queue: queue, Due: at, Seat: jobstore.Queue(n % 2 * n)}})
 			history = append(history, jobstore.Ended{Slot: at, ID: id, Job: job, Trigger: fmt.Sprintf("t/%06d", n%10), Ended: at, Shelf: jobstore.Shelf(n % 50 / 49)})
@@ -36,7 +38,8 @@ func crowd(b *testing.B, store jobstore.Store) {
 		}
 		require.NoError(b, write(b.Context(), store, func(ctx context.Context, tx jobstore.Tx) error {
 			for _, err := range []error{
-				tx.Triggers().Insert(ctx, triggers), tx.Runs().Insert(ctx, runs), tx.History().Append(ctx, history), tx.Misfires().Insert(ctx, misfires),
+				tx.Jobs().Insert(ctx, jobs), tx.Triggers().Insert(ctx, triggers),
+				tx.Runs().Insert(ctx, runs), tx.History().Append(ctx, history), tx.Misfires().Insert(ctx, misfires),
 			} {
 				if err != nil {
 					return err
@@ -113,6 +116,9 @@ var crowdedCalls = []struct {
 	{"Late", jobstore.Read, func(ctx context.Context, tx jobstore.Tx) error {
 		return failure(tx.Triggers().Late(ctx, jobstore.Range{Queue: 9, To: jobstore.Never, Limit: 20}))
 	}},
+	{"NotedJobs", jobstore.Read, func(ctx context.Context, tx jobstore.Tx) error {
+		return failure(tx.Jobs().List(ctx, jobstore.JobFilter{NotesContain: "pause"}))
+	}},
 	{"Triggers", jobstore.Read, listTriggers(jobstore.TriggerFilter{Page: jobstore.Page{Prefix: "t/", After: "t/100000"}})},
 	{"TriggersOfJob", jobstore.Read, listTriggers(jobstore.TriggerFilter{Jobs: []string{"j/1"}, Page: jobstore.Page{After: "t/100000"}})},
 	{"TriggersOfJobs", jobstore.Read, listTriggers(jobstore.TriggerFilter{Jobs: []string{"rare", "none"}})},
@@ -136,7 +142,7 @@ var crowdedCalls = []struct {
 func analyze(b *testing.B, db dbtest.DB) {
 	statement := "ANALYZE"
 	if families[db.Engine].database == schema.MySQL {
-		statement = "ANALYZE TABLE quartz_triggers, quartz_runs, quartz_history, quartz_misfires"
+		statement = "ANALYZE TABLE quartz_jobs, quartz_triggers, quartz_runs, quartz_history, quartz_misfires"
 	}
 	execute(b, db.SQL(b), statement)
 }

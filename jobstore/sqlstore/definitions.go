@@ -8,6 +8,7 @@ import (
 )
 
 // A test such as manifest <> '' beside manifest = @manifest lets a planner use a partial index.
+// For notes, which are JSON or empty, it is >= '!': MySQL's index of their first byte cannot serve <>.
 
 type jobs struct{ table[string, jobstore.Job] }
 
@@ -20,7 +21,7 @@ func (j jobs) List(ctx context.Context, filter jobstore.JobFilter) ([]jobstore.J
 			[AND kind = @kind]
 			[AND manifest = @manifest AND manifest <> '']
 			[@declared AND manifest <> '']
-			[AND {instr}(notes, @note) > 0]
+			[AND {instr}(notes, @note) > 0 AND notes >= '!']
 		ORDER BY job_key [LIMIT @limit]`,
 		Params: withPage(dialect.Params{
 			"deleted": filter.Deleted, "live": !filter.Deleted, "declared": filter.Declared,
@@ -32,6 +33,8 @@ func (j jobs) List(ctx context.Context, filter jobstore.JobFilter) ([]jobstore.J
 		query.Index = "deleted"
 	case filter.Manifest != "" || filter.Declared:
 		query.Index = "manifest"
+	case filter.NotesContain != "":
+		query.Index = "noted"
 	case filter.Kind != "":
 		query.Index = "kind"
 	}

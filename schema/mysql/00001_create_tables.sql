@@ -15,6 +15,7 @@ CREATE TABLE IF NOT EXISTS quartz_jobs (
     PRIMARY KEY (job_key),
     INDEX quartz_jobs_kind (kind, job_key),
     INDEX quartz_jobs_manifest (manifest, job_key),
+    INDEX quartz_jobs_noted (notes(1)),
     INDEX quartz_jobs_deleted (deleted)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 

@@ -8,12 +8,13 @@ CREATE TABLE quartz_jobs (
     kind     text COLLATE "C" NOT NULL,
     manifest text COLLATE "C" NOT NULL,
     spec     text NOT NULL,
-    notes    text NOT NULL,
+    notes    text COLLATE "C" NOT NULL,
     args     bytea NOT NULL,
     PRIMARY KEY (job_key)
 );
 CREATE INDEX quartz_jobs_kind ON quartz_jobs (kind, job_key);
 CREATE INDEX quartz_jobs_manifest ON quartz_jobs (manifest, job_key) WHERE manifest <> '';
+CREATE INDEX quartz_jobs_noted ON quartz_jobs (job_key) WHERE notes >= '!';
 CREATE INDEX quartz_jobs_deleted ON quartz_jobs (job_key) WHERE deleted <> 0;
 
 -- Every firing leaves a dead row here, so vacuum must not wait for a share of a large table.

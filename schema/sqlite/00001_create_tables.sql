@@ -14,6 +14,7 @@ CREATE TABLE quartz_jobs (
 );
 CREATE INDEX quartz_jobs_kind ON quartz_jobs (kind, job_key);
 CREATE INDEX quartz_jobs_manifest ON quartz_jobs (manifest, job_key) WHERE manifest <> '';
+CREATE INDEX quartz_jobs_noted ON quartz_jobs (job_key) WHERE notes >= '!';
 CREATE INDEX quartz_jobs_deleted ON quartz_jobs (job_key) WHERE deleted <> 0;
 
 CREATE TABLE quartz_triggers (
