@@ -27,6 +27,7 @@ type acquirer struct {
 	routeSets   *[][]string
 	clock       jobstore.Clock
 	peeked      time.Time
+	claimed     bool // since the peek, so that the queues' fronts are no longer known
 	backlog     bool // the last acquisition left work behind
 	turn        int64
 	counted     int // backlogs counted for the present plan
@@ -142,7 +143,7 @@ func (a *acquirer) step(ctx context.Context) (time.Duration, error) {
 
 // learn notes where the queues now stand, and returns how long to wait before looking again.
 func (a *acquirer) learn(haul engine.Haul, queues []*queue) time.Duration {
-	a.clock = haul.Clock
+	a.clock, a.claimed = haul.Clock, true
 	for i, visit := range haul.Visited {
 		a.turn++
 		queues[i].Run, queues[i].Trigger, queues[i].served = visit.Runs, visit.Triggers, a.turn
@@ -164,11 +165,14 @@ func (a *acquirer) peek(ctx context.Context) error {
 	ids := engine.Map(a.queues, func(q **queue) jobstore.Queue { return (*q).Queue })
 	return a.quick.Read(ctx, func(ctx context.Context, d *engine.Desk) error {
 		clock, fronts, err := d.Queues().Peek(ctx, ids)
+		if err != nil {
+			return err
+		}
 		for i, front := range fronts {
 			a.queues[i].Front = front
 		}
-		a.clock, a.peeked = clock, time.Now()
-		return err
+		a.clock, a.peeked, a.claimed = clock, time.Now(), false
+		return nil
 	})
 }
 

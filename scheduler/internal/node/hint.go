@@ -31,7 +31,7 @@ func (a *acquirer) followHint(ctx context.Context) bool {
 	a.mailbox.hint = nil
 	a.mailbox.mu.Unlock()
 	now := a.clock.At(time.Now())
-	if hint == nil || hint.Due > now || a.backlog || time.Since(a.peeked) > a.Poll {
+	if hint == nil || hint.Due > now || a.claimed || time.Since(a.peeked) > a.Poll {
 		return false
 	}
 	i := slices.IndexFunc(a.queues, func(q *queue) bool { return q.Queue == hint.Queue })
