@@ -181,3 +181,27 @@ func TestMySQLPoolWithoutAutocommitIsRefused(t *testing.T) {
 	db = db.WithParameter("autocommit", "0")
 	assert.ErrorIs(t, closing(t)(mysqlstore.FromDB(db.SQL(t))).Migrate(t.Context()), jobstore.ErrUnsupportedServer)
 }
+
+func TestASlowHintDoesNotFailItsCommit(t *testing.T) {
+	db := dbtest.New(t, dbtest.Postgres)
+	// This stands in for a wait on the lock that all notifiers of a server share.
+	execute(t, db.SQL(t), "CREATE FUNCTION public.pg_notify(text, text) RETURNS void LANGUAGE sql AS 'SELECT pg_sleep(60)'",
+		"ALTER DATABASE "+db.Name()+" SET search_path = public, pg_catalog")
+	store := migrated(t, open(t, db))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		done <- store.Do(ctx, jobstore.Access{Mode: jobstore.Write}, func(ctx context.Context, tx jobstore.Tx) error {
+			tx.Notify(jobstore.Hint{})
+			return putJob(ctx, tx)
+		})
+	}()
+	watcher := db.SQL(t)
+	require.Eventually(t, func() (slow bool) {
+		return watcher.QueryRow(`SELECT true FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'
+			AND query_start < clock_timestamp() - interval '2 s'`).Scan(&slow) == nil
+	}, patience, 20*time.Millisecond)
+	cancel()
+	assert.NoError(t, <-done)
+}

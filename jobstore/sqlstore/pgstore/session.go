@@ -87,7 +87,7 @@ func (s *session) commit(ctx context.Context) error {
 		return s.run(ctx, commit)
 	}
 	committed := false
-	commit.succeeded = &committed
+	commit.succeeded, commit.urgent = &committed, true
 	s.pending = append(s.pending, commit)
 	if err := s.run(ctx, *s.afterCommit); !committed {
 		return err
