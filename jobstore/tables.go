@@ -181,7 +181,7 @@ type History interface {
 	// Firing returns the attempts of one firing, oldest first.
 	Firing(ctx context.Context, slot Instant, id int64) ([]Ended, error)
 	// List returns attempts by end time, id and token. The cost of a page does not grow with the table
-	// when the filter has only a job, a trigger, a prefix, shelves or end times.
+	// when the filter has only a job, a trigger, a prefix of under 1,000 rows, shelves or end times.
 	List(ctx context.Context, filter HistoryFilter) ([]Ended, error)
 	// Nth returns the end time of the nth newest attempt on a shelf, from 1, or zero if it has fewer.
 	Nth(ctx context.Context, shelf Shelf, n int) (Instant, error)

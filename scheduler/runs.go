@@ -17,8 +17,9 @@ import (
 // Runs is a client's view of open runs and their history.
 type Runs struct{ c *Client }
 
-// RunFilter selects runs. Zero fields do not filter. In the history, Job, Trigger, the times, and states
-// that are all failures use an index; with the others a page costs more the rarer its matches are.
+// RunFilter selects runs. Zero fields do not filter. In the history, Job, Trigger, the times, states that
+// are all failures and a Prefix with under 1,000 records use an index; with the others a page costs more the
+// rarer its matches are.
 type RunFilter struct {
 	Job     string
 	Trigger string

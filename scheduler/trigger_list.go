@@ -12,7 +12,8 @@ import (
 	"github.com/quartzite/quartzite/scheduler/internal/model"
 )
 
-// TriggerFilter selects triggers. Zero fields do not filter, and none of the others needs a scan of the table.
+// TriggerFilter selects triggers. Zero fields do not filter. The others use indexes, except that a Kind
+// with 1,000 triggers or 500 jobs is found by reading in the order of the keys.
 type TriggerFilter struct {
 	Prefix   string
 	Job      string
