@@ -63,7 +63,7 @@ func (d *Desk) SaveTrigger(t *model.Trigger) {
 // Reopen places a trigger that something other than its own firing has moved, and queues it.
 func (d *Desk) Reopen(t *model.Trigger) {
 	t.Place(d.Job(t.Job).Route(t.Kind))
-	d.ExpectTrigger(t)
+	d.Expect(t.Due)
 	d.SaveTrigger(t)
 }
 
@@ -74,7 +74,8 @@ func (d *Desk) Expect(due jobstore.Instant) {
 	}
 }
 
-// ExpectTrigger is Expect for a trigger that has been placed, and tells the nodes where.
+// ExpectTrigger is Expect for a newly defined trigger, and tells the nodes where it is. All but one of them
+// then hold back for a moment, which a node that has itself freed a trigger should not.
 func (d *Desk) ExpectTrigger(t *model.Trigger) {
 	if t.Due <= d.Now.Add(soon) {
 		d.Notify(jobstore.Hint{Queue: t.Queue, Due: t.Due})

@@ -98,5 +98,5 @@ func (d *Desk) Resume(t *model.Trigger, skip bool, pauses model.GroupPauses) {
 	if t.Place(job.Route(t.Kind)); hold != 0 && t.Due <= d.Now {
 		t.Hold(hold)
 	}
-	d.ExpectTrigger(t)
+	d.Expect(t.Due)
 }

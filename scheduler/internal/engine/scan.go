@@ -55,7 +55,7 @@ func (d *Desk) resolveLate(ctx context.Context, keys []string) (int, error) {
 		queue := t.Queue
 		if d.examine(t, pauses) {
 			if queue == model.Shelved {
-				d.ExpectTrigger(t)
+				d.Expect(t.Due)
 			}
 			t.DelayScan(d.Now)
 			if model.Lanes.Has(queue) && t.Due <= d.Now {
